@@ -1,0 +1,1 @@
+"""hmmcli beside its peers. Run with `make bench`."""

@@ -1,0 +1,72 @@
+"""Array types, and the few array idioms that every layer uses."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+# NumPy widens an index to 8 bytes an entry, so a genome is indexed a slice at a time.
+_SLICE = 1 << 18
+
+
+def log(values: Floats) -> Floats:
+    """The natural logarithm, with log 0 = -inf and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.log(values)
+
+
+def index_type(count: int) -> np.dtype[Any]:
+    """The narrowest integer type that can number `count` things."""
+    return np.min_scalar_type(max(count - 1, 0))
+
+
+def offsets_of(lengths: Ints | list[int]) -> Ints:
+    """Where each of some consecutive stretches starts, and where the last one stops."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def spans(starts: Ints, lengths: Ints) -> Ints:
+    """The ranges `start, start + 1, ...` of the given lengths, one after another."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def look_up(table: NDArray[Any], index: Ints) -> NDArray[Any]:
+    """`table[index]`, in no more memory than the result needs."""
+    result = np.empty((len(index), *table.shape[1:]), table.dtype)
+    for at in range(0, len(index), _SLICE):
+        table.take(index[at : at + _SLICE], axis=0, out=result[at : at + _SLICE], mode="clip")
+    return result
+
+
+def tally(index: Ints, size: int) -> Ints:
+    """How often each of `0 .. size - 1` occurs."""
+    counts = np.zeros(size, np.int64)
+    for at in range(0, len(index), _SLICE):
+        counts += np.bincount(index[at : at + _SLICE], minlength=size)
+    return counts
+
+
+def stretch_sums(table: NDArray[Any], index: Ints, offsets: Ints) -> NDArray[Any]:
+    """The sum of `table[index]` over each of the stretches between `offsets`, none empty."""
+    sums = np.zeros(len(offsets) - 1, table.dtype)
+    for at in range(0, len(index), _SLICE):
+        values = table.take(index[at : at + _SLICE])
+        first = np.searchsorted(offsets, at, side="right") - 1
+        stop = np.searchsorted(offsets, at + len(values))
+        sums[first:stop] += np.add.reduceat(values, np.maximum(offsets[first:stop] - at, 0))
+    return sums
+
+
+def shares(counts: Floats, fallback: Floats | float = 0.0) -> Floats:
+    """Counts divided by their sum along the last axis; `fallback` where that sum is 0."""
+    totals = counts.sum(axis=-1, keepdims=True)
+    result = np.empty_like(counts, dtype=np.float64)
+    result[...] = fallback
+    return np.divide(counts, totals, out=result, where=totals > 0)

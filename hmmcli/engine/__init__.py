@@ -1,0 +1,1 @@
+"""The recurrences. Arrays in, arrays out: no names, files or terminals."""

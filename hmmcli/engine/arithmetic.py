@@ -1,0 +1,154 @@
+"""The kinds of arithmetic that a sweep can run under.
+
+Vectors are lane × state. They enter and leave a sweep as logarithms, whatever is used inside.
+"""
+
+from abc import ABC, abstractmethod
+from copy import copy
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hmmcli.arrays import Floats, Ints, log
+from hmmcli.engine.chain import Chain
+
+_SAFELY_NORMAL = 1e-280
+
+
+def finite_peak(logs: Floats, axis: int = -1) -> Floats:
+    """The greatest value along an axis, or 0 where all are -inf: always safe to subtract."""
+    if logs.shape[axis] <= 8 and logs.size > 2048:  # NumPy reduces a short axis slowly
+        logs = np.moveaxis(logs, axis, 0).copy()
+        peak: Floats = np.expand_dims(logs.max(axis=0), axis)
+    else:
+        peak = logs.max(axis=axis, keepdims=True)
+    peak[peak == -np.inf] = 0
+    return peak
+
+
+def log_sum(logs: Floats) -> Floats:
+    """log Σ exp over the last axis."""
+    peak = finite_peak(logs)
+    return log(np.exp(logs - peak) @ np.ones(logs.shape[-1])) + peak[..., 0]
+
+
+def log_product(left: Floats, right: Floats) -> Floats:
+    """The matrix product, or a stack of them, in logarithms, with every entry exact."""
+    if left.size * right.shape[-1] <= 1024:
+        small: Floats = np.logaddexp.reduce(left[..., None] + right[..., None, :, :], axis=-2)
+        return small
+    left_peak, right_peak = finite_peak(left), finite_peak(right, axis=-2)
+    plain = np.exp(left - left_peak) @ np.exp(right - right_peak)
+    product = log(plain) + left_peak + right_peak
+    lost = plain < _SAFELY_NORMAL
+    if lost.any():  # underflow may have eaten these, so sum them term by term
+        lost &= (left > -np.inf).astype(np.float32) @ (right > -np.inf).astype(np.float32) > 0
+        *stack, row, column = np.nonzero(lost)
+        product[lost] = log_sum(left[*stack, row] + right.swapaxes(-1, -2)[*stack, column])
+    return product
+
+
+class Arithmetic(ABC):
+    """Works on logarithms and sums over paths, except where a subclass says otherwise."""
+
+    period = 1 << 62  # steps between rescalings
+    times: np.ufunc = np.add
+    stored_cells = 4_000_000  # the most floats that one thread's table may hold
+    buffer_size = 8192  # for ufuncs; this is the default
+    # Rough nanoseconds, used only to choose between plans: the calls of a step, and one lane in it.
+    step_cost: float
+    lane_cost: float
+
+    def __init__(self, chain: Chain, transitions: Floats, emissions: Floats) -> None:
+        self.chain = chain
+        self.transitions = transitions
+        self.emissions = emissions
+        self.runs_backward = False
+        self.width = max(32768 // chain.size, 64)  # lanes whose step stays in the L2 cache
+
+    @cached_property
+    def backward(self) -> Self:
+        """The same arithmetic, taking β one token back."""
+        turned = copy(self)
+        turned.transitions = self.transitions.T.copy()
+        turned.runs_backward = True
+        return turned
+
+    def advance(self, previous: Floats, symbols: Ints, out: Floats) -> None:
+        """One step of the recurrence. `out` may be `previous`."""
+        emitted = self.rows(self.emissions, symbols)
+        if self.runs_backward:
+            out[...] = self.transit(self.times(previous, emitted, out=emitted))
+        else:
+            self.times(self.transit(previous), emitted, out=out)
+
+    @abstractmethod
+    def transit(self, vectors: Floats) -> Floats:
+        """The vectors times the transition matrix."""
+
+    def empty(self, rows: int) -> Floats:
+        return np.empty((rows, self.chain.size))
+
+    def rows(self, table: Floats, index: Ints) -> Floats:
+        return table.take(index, 0, None, "clip")
+
+    def from_logs(self, logs: Floats) -> Floats:
+        return logs
+
+    def to_logs(self, vectors: Floats) -> Floats:
+        return vectors
+
+    def for_entry(self, entry: Floats) -> Self:
+        """The arithmetic for one sweep, which starts from these logarithms."""
+        return self
+
+    def rescale(self, vectors: Floats) -> Floats:
+        """Divides each vector by a factor that keeps it in range, and returns the factors."""
+        return np.ones(len(vectors))
+
+    def total(self, logs: Floats) -> Floats:
+        """Combines the paths of all states."""
+        return log_sum(logs)
+
+    def product(self, left: Floats, right: Floats) -> Floats:
+        """Multiplies stacks of matrices of logarithms."""
+        return log_product(left, right)
+
+
+class Summing(Arithmetic):
+    """An arithmetic that can also give posteriors and expected transitions."""
+
+    @abstractmethod
+    def probabilities(self, vectors: Floats) -> Floats:
+        """Plain numbers, made in place."""
+
+    @abstractmethod
+    def flow(self, before: Floats, after: Floats) -> Floats:
+        """One step's share of `expected_transitions`, from α before it and b·β after it."""
+
+    @abstractmethod
+    def expected_transitions(self, flow: Floats) -> Floats:
+        """Σ ξ, from the sum of `flow` over steps."""
+
+
+class Log(Summing):
+    """Exact on every model."""
+
+    def __init__(self, chain: Chain) -> None:
+        super().__init__(chain, chain.log_transitions, chain.log_emissions)
+        self.step_cost = 15_000
+        self.lane_cost = 30 + 10 * chain.size + 0.3 * chain.size**2
+        self.width = max(min(self.width, (1 << 21) // chain.size**2), 1)
+
+    def transit(self, vectors: Floats) -> Floats:
+        return log_product(vectors, self.transitions)
+
+    def probabilities(self, vectors: Floats) -> Floats:
+        return np.exp(vectors, out=vectors)
+
+    def flow(self, before: Floats, after: Floats) -> Floats:
+        return np.exp(log_product(before.T, after) + self.transitions)
+
+    def expected_transitions(self, flow: Floats) -> Floats:
+        return flow

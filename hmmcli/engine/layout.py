@@ -1,0 +1,115 @@
+"""Cuts sequences into pieces, and gathers pieces into groups that run as lanes."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from hmmcli.arrays import Floats, Ints, offsets_of, spans
+from hmmcli.engine import plan
+from hmmcli.engine.arithmetic import Arithmetic
+from hmmcli.engine.chain import Sequences
+from hmmcli.engine.lanes import Lanes
+from hmmcli.engine.sweep import sweep
+from hmmcli.engine.threads import spread
+
+Result = TypeVar("Result")
+
+
+class Layout:
+    """Pieces in reading order. A piece's last token is also the first of the next."""
+
+    def __init__(self, arithmetic: Arithmetic, sequences: Sequences, reused: bool = False) -> None:
+        self.sequences = sequences
+        lengths, tokens = sequences.lengths, len(sequences.tokens)
+        long = lengths > plan.longest_whole(arithmetic, tokens)
+        self.steps = plan.piece_steps(arithmetic, int(lengths[long].sum()))
+        counts = np.where(long, -((1 - lengths) // self.steps), 1)
+        bounds = offsets_of(counts)
+        self.first_pieces, self.last_pieces = bounds[:-1], bounds[1:] - 1
+        self.owners = np.repeat(np.arange(len(lengths)), counts)
+        self.ranks = spans(np.zeros_like(counts), counts)
+        self.starts = sequences.offsets[self.owners] + self.ranks * self.steps
+        self.lengths = np.full(bounds[-1], self.steps + 1)
+        self.lengths[self.last_pieces] = sequences.offsets[1:] - self.starts[self.last_pieces]
+        self.is_first = self.ranks == 0
+        self.is_last = np.append(self.is_first[1:], True)
+        self.whole = np.flatnonzero(self.is_first & self.is_last)
+        self.cut = np.flatnonzero(~(self.is_first & self.is_last))
+        self._keeps_lanes = reused and tokens <= plan.CACHED_TOKENS
+        self._kept: dict[bytes, Lanes] = {}
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @cached_property
+    def everything(self) -> Ints:
+        return np.arange(len(self))
+
+    def openings(self, arithmetic: Arithmetic) -> Floats:
+        """log α at each piece's first token: known for first pieces, NaN for the rest."""
+        entry = np.full((len(self), arithmetic.chain.size), np.nan)
+        firsts = self.sequences.tokens[self.sequences.offsets[:-1]]
+        entry[self.first_pieces] = arithmetic.chain.opening(firsts)
+        return entry
+
+    def each_group(
+        self,
+        arithmetic: Arithmetic,
+        pieces: Ints,
+        work: Callable[[Ints, Lanes], Result],
+        *,
+        stored: bool = False,
+        recurs: bool = True,
+    ) -> Iterator[Result]:
+        """Calls `work(members, lanes)` on threads; `members` index `pieces`, in lane order."""
+
+        def run(members: Ints) -> Result:
+            chosen = pieces[members]
+            if not (recurs and self._keeps_lanes):
+                return work(members, self._lanes(chosen, arithmetic.runs_backward))
+            key = chosen.tobytes()
+            if key not in self._kept:
+                self._kept[key] = self._lanes(chosen, backward=False)
+            return work(members, self._kept[key])
+
+        return spread(run, self._groups(arithmetic, pieces, stored))
+
+    def carry(
+        self, arithmetic: Arithmetic, pieces: Ints, entry: Floats, recurs: bool = True
+    ) -> Floats:
+        """The logarithms of the vectors at the far ends of the pieces, from `entry`."""
+        exits = np.empty(entry.shape)
+
+        def work(members: Ints, lanes: Lanes) -> None:
+            exits[members] = sweep(arithmetic, lanes, entry[members]).exit
+
+        list(self.each_group(arithmetic, pieces, work, recurs=recurs))
+        return exits
+
+    def _lanes(self, pieces: Ints, backward: bool) -> Lanes:
+        starts, lengths = self.starts[pieces], self.lengths[pieces]
+        if backward:  # a step back uses the token that it leaves, hence the shift by one
+            return Lanes(self.sequences.tokens, starts + lengths, lengths, direction=-1)
+        return Lanes(self.sequences.tokens, starts, lengths)
+
+    def _groups(self, arithmetic: Arithmetic, pieces: Ints, stored: bool) -> list[Ints]:
+        if not len(pieces):
+            return []
+        lengths = self.lengths[pieces]
+        order = np.argsort(-lengths, kind="stable")
+        filled = offsets_of(lengths[order])
+        tokens, room = int(filled[-1]), plan.GROUP_TOKENS
+        if stored:
+            room = min(room, arithmetic.stored_cells // arithmetic.chain.size)
+        count = max(-(-tokens // room), -(-len(order) // arithmetic.width))
+        if plan.wants_two_groups(arithmetic, tokens, int(filled[1])):
+            count += count % 2
+        groups, at = [], 0
+        while at < len(order):
+            stop = int(np.searchsorted(filled, filled[at] + tokens / count))
+            stop = min(stop, at + 2 * arithmetic.width)
+            groups.append(order[at:stop])
+            at = stop
+        return groups

@@ -1,0 +1,82 @@
+"""Plain probabilities, rescaled now and then: the fast arithmetic. `underflow` referees it."""
+
+from copy import copy
+from math import log10
+from typing import Self
+
+import numpy as np
+
+from hmmcli.arrays import Floats, Ints, log
+from hmmcli.engine.arithmetic import Summing
+from hmmcli.engine.chain import Chain
+
+_LEAST_LINK = 1e-60
+_DECADES_BETWEEN_RESCALINGS = 150
+_LONGEST_PERIOD = 64
+_ASSUMED_LINK = 1e-8  # sets the period of other models, whose results are checked afterwards
+_PAD = 1e-300  # more than underflow can take from an entry in one step
+
+
+class Scaled(Summing):
+    times = np.multiply
+
+    def __init__(self, chain: Chain) -> None:
+        super().__init__(chain, chain.transitions, chain.emissions)
+        self.step_cost = 2500
+        self.lane_cost = 3 + 0.5 * chain.size + 0.03 * chain.size**2
+        self._ones = np.ones(chain.size)
+        self.least_peak = float(chain.peaks.min(where=chain.peaks > 0, initial=1))
+        link = float(min(chain.transitions.min(), chain.end.min()))
+        linked = link >= _LEAST_LINK
+        # A step shrinks a vector's total by at most the least link times the symbol's peak.
+        decades = -log10(link if linked else _ASSUMED_LINK) - log10(self.least_peak)
+        steps = int(_DECADES_BETWEEN_RESCALINGS / max(decades, 1))
+        self.period = min(max(steps, 1), _LONGEST_PERIOD)
+        # Underflow then takes under 1e-158 of a vector, and every state is refilled at the
+        # next step with 1e-60 of it or more.
+        self.always_exact = linked and steps > 0
+
+    def transit(self, vectors: Floats) -> Floats:
+        return vectors.dot(self.transitions)
+
+    def from_logs(self, logs: Floats) -> Floats:
+        return np.exp(logs)
+
+    def to_logs(self, vectors: Floats) -> Floats:
+        return log(vectors)
+
+    def rescale(self, vectors: Floats) -> Floats:
+        totals: Floats = vectors.dot(self._ones)
+        totals[totals == 0] = 1
+        vectors /= totals[:, None]
+        return totals
+
+    def probabilities(self, vectors: Floats) -> Floats:
+        return vectors
+
+    def flow(self, before: Floats, after: Floats) -> Floats:
+        return before.T.dot(after)
+
+    def expected_transitions(self, flow: Floats) -> Floats:
+        return flow * self.transitions
+
+
+class Padded(Scaled):
+    """An upper bound: each step gives back more than underflow can have taken.
+
+    It only ever checks a result of `Scaled`; none of its numbers is reported.
+    """
+
+    _pad: Floats
+
+    def for_entry(self, entry: Floats) -> Self:
+        bound = copy(self)
+        bound._pad = _PAD * ((entry > -np.inf) @ self.chain.reach.astype(np.float64) > 0)
+        return bound
+
+    def from_logs(self, logs: Floats) -> Floats:
+        return np.exp(logs) + self._pad
+
+    def advance(self, previous: Floats, symbols: Ints, out: Floats) -> None:
+        super().advance(previous, symbols, out)
+        out += self._pad[: len(out)]

@@ -1,0 +1,142 @@
+"""Forward-backward: the posteriors γ, and the expected transitions Σ ξ."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hmmcli.arrays import Floats, Ints, index_type
+from hmmcli.engine.arithmetic import Log, Summing, finite_peak, log_sum
+from hmmcli.engine.chain import Chain, Sequences
+from hmmcli.engine.joins import Joins
+from hmmcli.engine.lanes import Lanes
+from hmmcli.engine.layout import Layout
+from hmmcli.engine.scaled import Scaled
+from hmmcli.engine.sweep import Sweep, sweep
+from hmmcli.engine.underflow import doubtful
+
+Result = TypeVar("Result")
+_LOG_OF_NEGLIGIBLE = -690
+
+
+class Smoothed(NamedTuple):
+    """One group of pieces."""
+
+    pieces: Ints
+    lanes: Lanes
+    posteriors: Floats  # a row for each row of the lanes, times its sequence's weight
+    transitions: Floats  # expected counts; zeros unless weights were given
+
+
+class Smoother:
+    def __init__(self, arithmetic: Summing, layout: Layout, weights: Floats | None = None) -> None:
+        self._arithmetic = arithmetic
+        self._layout = layout
+        self._weights = weights
+        self._alphas = layout.openings(arithmetic)
+        self._betas = np.full_like(self._alphas, np.nan)
+        self._betas[layout.last_pieces] = arithmetic.chain.log_end
+        self._totals = np.empty(len(layout))
+        if len(layout.cut):
+            joins = Joins(arithmetic, layout)
+            joins.forward(self._alphas)
+            joins.backward(self._betas)
+            # A state that the future rules out must not crowd the others out of range.
+            later = np.flatnonzero(~layout.is_first)
+            through = self._alphas[later] + self._betas[later - 1]
+            ruled_out = through - finite_peak(through) < _LOG_OF_NEGLIGIBLE
+            self._alphas[later] = np.where(ruled_out, -np.inf, self._alphas[later])
+
+    def each_group(self, digest: Callable[[Smoothed], Result]) -> Iterator[Result]:
+        def work(pieces: Ints, lanes: Lanes) -> Result:
+            return digest(self._smooth(pieces, lanes))
+
+        return self._layout.each_group(self._arithmetic, self._layout.everything, work, stored=True)
+
+    def log_likelihoods(self) -> Floats:
+        """Once all groups have run. Every piece gives it; the least shows any loss of mass."""
+        return np.minimum.reduceat(self._totals, self._layout.first_pieces)
+
+    def _smooth(self, pieces: Ints, lanes: Lanes) -> Smoothed:
+        arithmetic = self._arithmetic
+        swept = sweep(arithmetic, lanes, self._alphas[pieces], keep=True)
+        closing = np.where(swept.last > -np.inf, self._betas[pieces], -np.inf)
+        totals = log_sum(swept.last + closing)[:, None]
+        closing -= finite_peak(totals)  # so that α·β is 1 at every step
+        if self._weights is not None:
+            closing += np.log(self._weights[self._layout.owners[pieces], None])
+        totals += swept.log_scale
+        with np.errstate(over="ignore", invalid="ignore"):
+            flow = self._walk_back(lanes, swept, arithmetic.from_logs(closing))
+            posteriors = arithmetic.probabilities(swept.table)
+            transitions = arithmetic.expected_transitions(flow)
+        # An overflow of β reaches its lane's first row; one of the flow alone could be any lane's.
+        if not np.isfinite(posteriors[: lanes.count]).all():
+            totals[~np.isfinite(posteriors[: lanes.count]).all(axis=1)] = np.nan
+        elif not np.isfinite(transitions).all():
+            totals[:] = np.nan
+        self._totals[pieces] = totals[:, 0]
+        return Smoothed(pieces, lanes, posteriors, transitions)
+
+    def _walk_back(self, lanes: Lanes, swept: Sweep, betas: Floats) -> Floats:
+        """Turns the stored α into γ in place, and returns the summed flow."""
+        arithmetic, table, divisors = self._arithmetic, swept.table, swept.divisors
+        times, transit = arithmetic.times, arithmetic.backward.transit
+        flow = np.zeros_like(arithmetic.transitions)
+        for step in range(len(lanes.steps), 0, -1):
+            before, rows = lanes.steps[step - 1]
+            alpha, beta = table[rows], betas[: rows.stop - rows.start]
+            times(alpha, beta, alpha)
+            after = arithmetic.rows(arithmetic.emissions, lanes.symbols[rows])
+            times(after, beta, after)
+            if step in divisors:
+                after /= divisors[step][:, None]
+            if self._weights is not None:
+                flow += arithmetic.flow(table[before], after)
+            beta[...] = transit(after)
+        times(table[: lanes.count], betas, table[: lanes.count])
+        return flow
+
+
+class Posteriors(NamedTuple):
+    log_likelihoods: Floats
+    states: Ints  # the most probable at each token
+    probabilities: Floats | None  # token × state
+
+
+def posteriors(chain: Chain, sequences: Sequences, in_full: bool = True) -> Posteriors:
+    fast = Scaled(chain)
+    result = _posteriors(fast, sequences, in_full)
+    redo = doubtful(fast, sequences, result.log_likelihoods)
+    if len(redo):
+        exact = _posteriors(Log(chain), sequences.select(redo), in_full)
+        positions = sequences.positions(redo)
+        result.log_likelihoods[redo] = exact.log_likelihoods
+        result.states[positions] = exact.states
+        if result.probabilities is not None:
+            result.probabilities[positions] = exact.probabilities
+    return result
+
+
+def _posteriors(arithmetic: Summing, sequences: Sequences, in_full: bool) -> Posteriors:
+    layout, size = Layout(arithmetic, sequences), arithmetic.chain.size
+    states = np.empty(len(sequences.tokens), index_type(size))
+    probabilities = np.empty((len(states), size)) if in_full else None
+
+    def record(group: Smoothed) -> None:
+        positions, count = group.lanes.positions(), group.lanes.count
+        # A cut token is written by the piece that it ends, so that threads never race.
+        for rows in np.flatnonzero(layout.is_first[group.pieces]), slice(count, None):
+            states[positions[rows]] = group.posteriors[rows].argmax(axis=1)
+            if probabilities is not None:
+                _as_records(probabilities)[positions[rows]] = _as_records(group.posteriors[rows])
+
+    smoother = Smoother(arithmetic, layout)
+    list(smoother.each_group(record))
+    return Posteriors(smoother.log_likelihoods(), states, probabilities)
+
+
+def _as_records(rows: Floats) -> NDArray[Any]:
+    """A view with one item a row, which NumPy scatters several times faster."""
+    return rows.view(np.dtype((np.void, rows.shape[1] * rows.itemsize)))[:, 0]

@@ -1,0 +1,137 @@
+"""The most probable path through each sequence."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from hmmcli.arrays import Floats, Ints, index_type, log, offsets_of, tally
+from hmmcli.engine import grams
+from hmmcli.engine.chain import Chain, Sequences
+from hmmcli.engine.joins import Joins
+from hmmcli.engine.lanes import Lanes
+from hmmcli.engine.layout import Layout
+from hmmcli.engine.maxplus import MaxPlus, SparseMaxPlus
+from hmmcli.engine.sweep import sweep
+
+_LEAST_STATES_FOR_SPARSE = 24
+_SLICE = 1 << 18
+
+
+class Paths(NamedTuple):
+    log_probabilities: Floats  # of tokens and path together; -inf where there is no path
+    states: Ints  # at every token; meaningless where there is no path
+
+
+def best_paths(chain: Chain, sequences: Sequences) -> Paths:
+    span = grams.worthwhile_span(chain, sequences)
+    if not span:
+        return _Tracer(_arithmetic_for(chain, sequences), sequences).run()
+    tabled = grams.GramMaxPlus(chain, span)
+    parts = [tabled.compress(part) for part in np.split(sequences.tokens, sequences.offsets[1:-1])]
+    offsets = offsets_of([len(part) for part in parts])
+    scores, states = _Tracer(tabled, Sequences(np.concatenate(parts), offsets)).run()
+    paths = map(tabled.expand, parts, np.split(states, offsets[1:-1]))
+    return Paths(scores, np.concatenate(list(paths)))
+
+
+def _arithmetic_for(chain: Chain, sequences: Sequences) -> MaxPlus:
+    if chain.size >= _LEAST_STATES_FOR_SPARSE:
+        emitters = np.count_nonzero(chain.emissions, axis=1)
+        mean = emitters @ tally(sequences.tokens, len(emitters)) / len(sequences.tokens)
+        if mean * 10 < chain.size:
+            return SparseMaxPlus(chain, mean)
+    return MaxPlus(chain)
+
+
+class _Tracer:
+    """Runs pieces forward, keeping δ, and finds each needed predecessor on the way back."""
+
+    def __init__(self, arithmetic: MaxPlus, sequences: Sequences) -> None:
+        self._arithmetic = arithmetic
+        self._layout = Layout(arithmetic, sequences)
+        self._path = np.empty(len(sequences.tokens), index_type(arithmetic.chain.size))
+        self._first_states = np.zeros(len(self._layout), np.intp)
+        self._last_states = np.zeros(len(self._layout), np.intp)
+
+    def run(self) -> Paths:
+        layout = self._layout
+        entry = layout.openings(self._arithmetic)
+        exits = np.empty_like(entry)
+        exits[layout.whole] = self._trace(layout.whole, entry[layout.whole])
+        if len(layout.cut):
+            joins = Joins(self._arithmetic, layout)
+            exits[layout.cut] = joins.forward(entry, self._trace)
+            if joins.matrices is None:
+                self._mend_guesses(joins, entry)
+            else:
+                self._follow_matrices(joins.matrices, entry, exits)
+        scores = exits[layout.last_pieces] + self._arithmetic.chain.log_end
+        return Paths(scores.max(axis=1), self._path)
+
+    def _mend_guesses(self, joins: Joins, entry: Floats) -> None:
+        """Waves traced each piece from its best state; the next piece may need another."""
+        inner = np.flatnonzero(~self._layout.is_last)
+        wrong = inner[self._last_states[inner] != self._first_states[inner + 1]]
+        needed = self._last_states.copy()
+        needed[inner] = self._first_states[inner + 1]
+
+        def retrace(pieces: Ints) -> Ints:
+            self._trace(pieces, entry[pieces], needed[pieces])
+            return self._first_states[pieces]
+
+        joins.waves.settle(retrace, needed, wrong, direction=-1, may_give_up=False)
+
+    def _follow_matrices(self, matrices: Floats, entry: Floats, exits: Floats) -> None:
+        """Finds the states at the cuts, then traces each piece between its two."""
+        chain, cut = self._arithmetic.chain, self._layout.cut
+        origins = (entry[cut, :, None] + matrices).argmax(axis=1).tolist()
+        closing = (exits[cut] + chain.log_end).argmax(axis=1).tolist()
+        firsts, lasts, state = [], [], 0
+        for index, is_last in reversed(list(enumerate(self._layout.is_last[cut].tolist()))):
+            state = closing[index] if is_last else state
+            lasts.append(state)
+            state = origins[index][state]
+            firsts.append(state)
+        self._trace(cut, log(np.eye(chain.size))[firsts[::-1]], np.array(lasts[::-1]))
+
+    def _trace(self, pieces: Ints, entry: Floats, last_states: Ints | None = None) -> Floats:
+        """Writes the pieces' best paths, to `last_states` if given, and returns their exits."""
+        arithmetic, exits = self._arithmetic, np.empty_like(entry)
+
+        def work(members: Ints, lanes: Lanes) -> None:
+            chosen = pieces[members]
+            swept = sweep(arithmetic, lanes, entry[members], keep=True)
+            exits[members] = swept.exit
+            if last_states is None:
+                ends = np.where(self._layout.is_last[chosen, None], arithmetic.chain.log_end, 0)
+                states = (swept.last + ends).argmax(axis=1)
+            else:
+                states = last_states[members]
+            self._last_states[chosen] = states
+            path = np.empty(lanes.size, self._path.dtype)
+            for before, rows in reversed(lanes.steps):
+                path[rows] = running = states[: rows.stop - rows.start]
+                scores = arithmetic.arrivals(lanes.symbols[rows], running)
+                scores += swept.table[before]
+                scores.argmax(axis=1, out=running)
+            path[: lanes.count] = self._first_states[chosen] = states
+            self._path[lanes.positions()] = path
+
+        list(self._layout.each_group(arithmetic, pieces, work, stored=True))
+        return exits
+
+
+def path_log_probabilities(chain: Chain, sequences: Sequences, states: Ints) -> Floats:
+    """log P(tokens, path) of given paths."""
+    offsets, totals = sequences.offsets, np.zeros(len(sequences))
+    for at, stop in pairwise([*range(0, len(states), _SLICE), len(states)]):
+        positions = np.arange(at, stop)
+        owners = np.searchsorted(offsets, positions, side="right") - 1
+        here = states[at:stop]
+        links = chain.log_transitions[states[positions - 1], here]
+        opens = positions == offsets[owners]
+        links[opens] = log(chain.start)[here[opens]]
+        links += chain.log_emissions[sequences.tokens[at:stop], here]
+        totals[owners[0] : owners[-1] + 1] += np.bincount(owners - owners[0], links)
+    return totals + chain.log_end[states[offsets[1:] - 1]]

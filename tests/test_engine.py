@@ -1,0 +1,173 @@
+"""Every fast path against plain log space and against enumeration."""
+
+import numpy as np
+import pytest
+from hmmlearn.hmm import CategoricalHMM
+from numpy.testing import assert_allclose, assert_array_equal
+from oracle import KINDS, all_paths, in_log_space, pack, random_chain, rescore
+
+from hmmcli.engine import forward, grams, plan, textbook, threads, viterbi
+from hmmcli.engine.arithmetic import Arithmetic
+from hmmcli.engine.chain import Chain
+from hmmcli.engine.counts import Expectation
+from hmmcli.engine.maxplus import MaxPlus, SparseMaxPlus
+from hmmcli.engine.ranking import ranked_paths
+from hmmcli.engine.scaled import Scaled
+from hmmcli.engine.smoothing import posteriors
+from hmmcli.engine.underflow import doubtful
+
+JOINS = {
+    "matrices": (0, True),
+    "waves": (np.inf, False),
+    "one lane": (0, False),
+    "waves, then matrices": (1, True),
+    "waves, then one lane": (1, False),
+}
+
+
+@pytest.fixture(params=["as planned", *JOINS])
+def joins(request, monkeypatch):
+    """Forces each way of joining, on pieces and groups small enough to have many seams."""
+    if request.param in JOINS:
+        monkeypatch.setattr(plan, "longest_whole", lambda *_: 9)
+        monkeypatch.setattr(plan, "piece_steps", lambda *_: 7)
+        monkeypatch.setattr(plan, "wave_count", lambda *_: 5)
+        monkeypatch.setattr(plan, "wave_budget", lambda *_: JOINS[request.param])
+        monkeypatch.setattr(plan, "GROUP_TOKENS", 150)
+
+
+def check_viterbi(chain, parts, best):
+    sequences = pack(parts)
+    scores, states = viterbi.best_paths(chain, sequences)
+    assert_allclose(scores, best, rtol=1e-11, atol=1e-10)
+    paths = np.split(states, sequences.offsets[1:-1])
+    rescored = [rescore(chain, *pair) for pair in zip(parts, paths, strict=True)]
+    assert_allclose(rescored, best, rtol=1e-11, atol=1e-10)
+    assert_allclose(viterbi.path_log_probabilities(chain, sequences, states), rescored, atol=1e-9)
+
+
+def check_everything(chain, parts):
+    sequences = pack(parts)
+    totals, best, gammas, xis, prefixes = zip(*(in_log_space(chain, p) for p in parts), strict=True)
+    close = {"rtol": 1e-11, "atol": 1e-9}
+    assert_allclose(forward.log_likelihoods(chain, sequences), totals, **close)
+    assert_allclose(forward.backward_log_likelihoods(chain, sequences), totals, **close)
+    assert_allclose(
+        forward.prefix_log_likelihoods(chain, sequences), np.concatenate(prefixes), **close
+    )
+    check_viterbi(chain, parts, best)
+    smoothed = posteriors(chain, sequences)
+    assert_allclose(smoothed.log_likelihoods, totals, **close)
+    assert_allclose(smoothed.probabilities, np.concatenate(gammas), atol=1e-8)
+
+    weights = np.arange(1.0, len(parts) + 1)
+    counts = Expectation(sequences, weights)(chain)
+    emitted = np.zeros_like(chain.emissions)
+    for part, gamma, weight in zip(parts, gammas, weights, strict=True):
+        np.add.at(emitted, part, gamma * weight)
+    assert_allclose(counts.log_likelihood, weights @ totals, **close)
+    assert_allclose(counts.start, weights @ [gamma[0] for gamma in gammas], atol=1e-7)
+    assert_allclose(counts.end, weights @ [gamma[-1] for gamma in gammas], atol=1e-7)
+    assert_allclose(counts.transitions, np.tensordot(weights, xis, 1), atol=1e-6)
+    assert_allclose(counts.emissions, emitted, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(4))
+def test_agrees_with_log_space(joins, kind, seed):
+    rng = np.random.default_rng([seed, KINDS.index(kind)])
+    chain = random_chain(rng, kind, (1, 2, 3, 9)[seed], 3, with_end=rng.random() < 0.5)
+    lengths = [1, 2, 8, 10, 15, 16, 450, *rng.integers(1, 60, 6)]
+    check_everything(chain, [rng.integers(3, size=n) for n in rng.permutation(lengths)])
+
+
+@pytest.mark.parametrize("leak", [0, 1e-300, 1e-100, 1e-30])
+@pytest.mark.parametrize("runs", [(400, 800), (400, 900, 400), (500, 500), (350, 1)])
+def test_a_state_that_falls_far_behind_comes_back(joins, leak, runs):
+    emissions = np.array([[0.9, 0.1], [0.1, 0.9]])
+    chain = Chain(np.full(2, 0.5), np.array([[1, leak], [leak, 1.0]]), emissions, np.ones(2))
+    check_everything(chain, [np.repeat(np.arange(len(runs)) % 2, runs), np.array([0, 1, 1])])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("span", [2, 3, 5])
+def test_viterbi_by_grams(joins, monkeypatch, kind, span):
+    monkeypatch.setattr(grams, "worthwhile_span", lambda *_: span)
+    rng = np.random.default_rng(span)
+    chain = random_chain(rng, kind, 3, 3, with_end=span == 3)
+    parts = [rng.integers(3, size=n) for n in (1, 2, 6, 7, 300, 61)]
+    check_viterbi(chain, parts, [in_log_space(chain, part)[1] for part in parts])
+
+
+def test_viterbi_skips_states_that_cannot_emit(joins):
+    rng = np.random.default_rng(0)
+    dense = random_chain(rng, "dense", 60, 50)
+    emissions = np.vstack([dense.emissions * (rng.random((50, 60)) < 0.04), np.ones(60)])
+    emissions[np.arange(50), np.arange(50)] = 0.1
+    chain = Chain(dense.start, dense.transitions, emissions, dense.end)
+    parts = [*(rng.integers(50, size=n) for n in rng.integers(1, 40, 20)), np.array([3, 50, 50, 4])]
+    assert isinstance(viterbi._arithmetic_for(chain, pack(parts)), SparseMaxPlus)
+    check_viterbi(chain, parts, [in_log_space(chain, part)[1] for part in parts])
+
+
+@pytest.mark.parametrize("kind", ["dense", "sparse", "one-way"])
+@pytest.mark.parametrize("seed", range(8))
+def test_agrees_with_enumeration(kind, seed):
+    rng = np.random.default_rng(seed)
+    chain = random_chain(rng, kind, 3, 3, with_end=seed % 2 == 1)
+    tokens = rng.integers(3, size=seed % 5 + 1)
+    table = all_paths(chain, tokens)
+    total = sum(table.values())
+    assert np.exp(forward.log_likelihoods(chain, pack([tokens]))) == pytest.approx(total, 1e-9, 0)
+    assert np.exp(textbook.sum_over_paths(chain, tokens)) == pytest.approx(total, 1e-9, 0)
+    working = textbook.forward_backward(chain, tokens)
+    assert_allclose(np.exp(working.alpha + working.beta).sum(axis=1), total)
+    assert_allclose(np.exp(working.xi).sum(axis=2), np.exp(working.gamma[:-1]))
+    for count in (1, 7, 500):
+        (ranking,) = ranked_paths(chain, pack([tokens]), count)
+        expected = sorted(filter(None, table.values()), reverse=True)[:count]
+        assert_allclose([np.exp(score) for score, _ in ranking], expected)
+        assert_allclose([table[tuple(path)] for _, path in ranking], expected)
+        assert len({tuple(path) for _, path in ranking}) == len(expected)
+
+
+@pytest.mark.parametrize("kind", ["dense", "sparse", "one-way", "sticky"])
+@pytest.mark.parametrize("states", [2, 5, 12])
+def test_agrees_with_hmmlearn_at_planned_sizes(kind, states):
+    chain = random_chain(np.random.default_rng(states), kind, states, 4)
+    peer = CategoricalHMM(states, n_features=4, implementation="log", random_state=0)
+    peer.startprob_, peer.transmat_ = chain.start, chain.transitions
+    peer.emissionprob_ = chain.emissions.T
+    base = peer.sample(1500)[0]
+    tokens = base if kind == "sparse" else np.tile(base, (30, 1))
+    sequences = pack([tokens[:, 0]])
+    total, gamma = peer.score_samples(tokens)
+    assert forward.log_likelihoods(chain, sequences)[0] == pytest.approx(total, rel=1e-10)
+    assert_allclose(posteriors(chain, sequences).probabilities, gamma, atol=1e-6)
+    check_viterbi(chain, [tokens[:, 0]], [peer.decode(tokens)[0]])
+
+
+def test_threads_change_no_bit(monkeypatch):
+    for arithmetic in Arithmetic, MaxPlus:
+        monkeypatch.setattr(arithmetic, "stored_cells", 20_000)
+    rng = np.random.default_rng(0)
+    chain = random_chain(rng, "sticky", 6, 30)
+    sequences = pack([rng.integers(30, size=n) for n in (40_000, *rng.integers(1, 50, 900))])
+    results = []
+    for jobs in (1, 3):
+        monkeypatch.setattr(threads, "_jobs", jobs)
+        counts = Expectation(sequences)(chain)
+        results.append(
+            [*vars(counts).values(), *posteriors(chain, sequences)]
+            + list(viterbi.best_paths(chain, sequences))
+        )
+    for alone, spread in zip(*results, strict=True):
+        assert_array_equal(alone, spread)
+
+
+def test_tiny_probabilities_alone_do_not_send_a_sequence_to_log_space():
+    transitions = np.array([[0.9, 0.1, 1e-250], [0, 0.5, 0.5], [0.3, 1e-305, 0.7]])
+    emissions = np.array([[0.6, 0.4, 1e-200], [0.4, 0.6, 1.0]])
+    chain = Chain(np.array([1.0, 0, 0]), transitions, emissions, np.ones(3))
+    sequences = pack([np.random.default_rng(0).integers(2, size=n) for n in (30, 20_000)])
+    assert not len(doubtful(Scaled(chain), sequences, forward.log_likelihoods(chain, sequences)))
