@@ -44,4 +44,9 @@ def seeded_shapes(scale=1.0, seed=0):
     yield "the same and one of 100,000", True, chain, sample(chain, [*short, 100_000])
     for states, count, length in (64, 200, 1000), (256, 200, 300):
         chain, count = random_chain(states, 100, seed=seed), int(count * scale)
-        yield f"{count} of {length:,}, {states} states", True, chain, sample(chain, [length] * count)
+        yield (
+            f"{count} of {length:,}, {states} states",
+            True,
+            chain,
+            sample(chain, [length] * count),
+        )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
@@ -62,6 +62,19 @@ def stretch_sums(table: NDArray[Any], index: Ints, offsets: Ints) -> NDArray[Any
         stop = np.searchsorted(offsets, at + len(values))
         sums[first:stop] += np.add.reduceat(values, np.maximum(offsets[first:stop] - at, 0))
     return sums
+
+
+def first_best(rows: Floats) -> Ints:
+    """`argmax` along each row, which NumPy does slowly on many rows that are short or strided."""
+    count, size = rows.shape
+    if count < 256 or size > 255 or (size > 2 and rows.strides[1] == rows.itemsize):
+        return rows.argmax(axis=1).astype(index_type(size))
+    if size == 2:
+        return (rows[:, 1] > rows[:, 0]).view(np.uint8)
+    marks = (np.maximum.reduce(rows.T) == rows.T).view(np.uint8)
+    marks *= np.arange(size, 0, -1, dtype=np.uint8)[:, None]
+    best: Ints = size - np.maximum.reduce(marks)
+    return best
 
 
 def shares(counts: Floats, fallback: Floats | float = 0.0) -> Floats:

@@ -10,7 +10,7 @@ from hmmcli.engine import forward, grams, plan, textbook, threads, viterbi
 from hmmcli.engine.arithmetic import Arithmetic
 from hmmcli.engine.chain import Chain
 from hmmcli.engine.counts import Expectation
-from hmmcli.engine.maxplus import MaxPlus, SparseMaxPlus
+from hmmcli.engine.maxplus import MaxPlus, PrunedMaxPlus
 from hmmcli.engine.ranking import ranked_paths
 from hmmcli.engine.scaled import Scaled
 from hmmcli.engine.smoothing import posteriors
@@ -105,8 +105,19 @@ def test_viterbi_skips_states_that_cannot_emit(joins):
     emissions = np.vstack([dense.emissions * (rng.random((50, 60)) < 0.04), np.ones(60)])
     emissions[np.arange(50), np.arange(50)] = 0.1
     chain = Chain(dense.start, dense.transitions, emissions, dense.end)
-    parts = [*(rng.integers(50, size=n) for n in rng.integers(1, 40, 20)), np.array([3, 50, 50, 4])]
-    assert isinstance(viterbi._arithmetic_for(chain, pack(parts)), SparseMaxPlus)
+    parts = [*(rng.integers(50, size=n) for n in rng.integers(1, 40, 40)), np.array([3, 50, 50, 4])]
+    assert isinstance(viterbi._arithmetic_for(chain, pack(parts)), PrunedMaxPlus)
+    check_viterbi(chain, parts, [in_log_space(chain, part)[1] for part in parts])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("arithmetic", [MaxPlus, PrunedMaxPlus])
+def test_viterbi_with_many_states(monkeypatch, kind, arithmetic):
+    monkeypatch.setattr(viterbi, "_arithmetic_for", lambda chain, _: arithmetic(chain))
+    rng = np.random.default_rng(1)
+    chain = random_chain(rng, kind, 33, 5)
+    chain = Chain(chain.start, chain.transitions, chain.emissions**3, chain.end)
+    parts = [rng.integers(5, size=n) for n in [*rng.integers(1, 12, 600), 150]]
     check_viterbi(chain, parts, [in_log_space(chain, part)[1] for part in parts])
 
 
@@ -124,7 +135,8 @@ def test_agrees_with_enumeration(kind, seed):
     assert_allclose(np.exp(working.alpha + working.beta).sum(axis=1), total)
     assert_allclose(np.exp(working.xi).sum(axis=2), np.exp(working.gamma[:-1]))
     for count in (1, 7, 500):
-        (ranking,) = ranked_paths(chain, pack([tokens]), count)
+        best = viterbi.best_paths(chain, pack([tokens]))
+        (ranking,) = ranked_paths(chain, pack([tokens]), best, count)
         expected = sorted(filter(None, table.values()), reverse=True)[:count]
         assert_allclose([np.exp(score) for score, _ in ranking], expected)
         assert_allclose([table[tuple(path)] for _, path in ranking], expected)
@@ -157,10 +169,8 @@ def test_threads_change_no_bit(monkeypatch):
     for jobs in (1, 3):
         monkeypatch.setattr(threads, "_jobs", jobs)
         counts = Expectation(sequences)(chain)
-        results.append(
-            [*vars(counts).values(), *posteriors(chain, sequences)]
-            + list(viterbi.best_paths(chain, sequences))
-        )
+        paths = viterbi.best_paths(chain, sequences)
+        results.append([*vars(counts).values(), *posteriors(chain, sequences), *paths])
     for alone, spread in zip(*results, strict=True):
         assert_array_equal(alone, spread)
 

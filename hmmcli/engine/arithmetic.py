@@ -6,9 +6,10 @@ Vectors are lane × state. They enter and leave a sweep as logarithms, whatever 
 from abc import ABC, abstractmethod
 from copy import copy
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hmmcli.arrays import Floats, Ints, log
 from hmmcli.engine.chain import Chain
@@ -52,6 +53,7 @@ def log_product(left: Floats, right: Floats) -> Floats:
 class Arithmetic(ABC):
     """Works on logarithms and sums over paths, except where a subclass says otherwise."""
 
+    span = 1  # tokens a step
     period = 1 << 62  # steps between rescalings
     times: np.ufunc = np.add
     stored_cells = 4_000_000  # the most floats that one thread's table may hold
@@ -65,7 +67,7 @@ class Arithmetic(ABC):
         self.transitions = transitions
         self.emissions = emissions
         self.runs_backward = False
-        self.width = max(32768 // chain.size, 64)  # lanes whose step stays in the L2 cache
+        self.width = max(65536 // chain.size, 64)  # lanes whose step stays in the L2 cache
 
     @cached_property
     def backward(self) -> Self:
@@ -90,7 +92,7 @@ class Arithmetic(ABC):
     def empty(self, rows: int) -> Floats:
         return np.empty((rows, self.chain.size))
 
-    def rows(self, table: Floats, index: Ints) -> Floats:
+    def rows(self, table: NDArray[Any], index: Ints) -> NDArray[Any]:
         return table.take(index, 0, None, "clip")
 
     def from_logs(self, logs: Floats) -> Floats:

@@ -52,7 +52,7 @@ def log_table(
     if len(layout.cut):
         Joins(arithmetic, layout).forward(entry)
 
-    def work(pieces: Ints, lanes: Lanes) -> tuple[Ints, Floats]:
+    def work(pieces: Ints, lanes: Lanes) -> None:
         swept = sweep(arithmetic, lanes, entry[pieces], keep=True)
         logs, log_scale = arithmetic.to_logs(swept.table), finite_peak(entry[pieces])
         logs[: lanes.count] += log_scale
@@ -61,10 +61,9 @@ def log_table(
             if step in swept.divisors:
                 running += np.log(swept.divisors[step])[:, None]
             logs[rows] += running
-        return lanes.positions(), reduce(logs)
+        lanes.unpack(reduce(logs), result, layout.is_first[pieces])
 
-    for positions, values in layout.each_group(arithmetic, layout.everything, work, stored=True):
-        result[positions] = values
+    list(layout.each_group(arithmetic, layout.everything, work, stored=True))
     return result
 
 

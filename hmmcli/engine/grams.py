@@ -20,7 +20,7 @@ def worthwhile_span(chain: Chain, sequences: Sequences) -> int:
     symbols, tokens = max(len(chain.emissions), 2), len(sequences.tokens)
     if chain.size > _MOST_STATES or tokens < _LEAST_MEAN_LENGTH * len(sequences):
         return 0
-    grams = min(_TABLE_CELLS / chain.size**2, tokens / (32 * chain.size))
+    grams = min(_TABLE_CELLS / chain.size**2, tokens / (128 * chain.size))
     span = int(np.log(grams) / np.log(symbols))
     return span if span >= 3 else 0
 
@@ -32,6 +32,7 @@ class GramMaxPlus(MaxPlus):
         super().__init__(chain)
         size = chain.size
         self.span = span
+        self.step_cost = 30_000
         self.lane_cost = 8 + 2 * size + size**2
         self.width = max(131072 // size**2, 256)
         single = chain.log_transitions + chain.log_emissions[:, None, :]  # symbol × from × to

@@ -22,8 +22,8 @@ class Layout:
 
     def __init__(self, arithmetic: Arithmetic, sequences: Sequences, reused: bool = False) -> None:
         self.sequences = sequences
-        lengths, tokens = sequences.lengths, len(sequences.tokens)
-        long = lengths > plan.longest_whole(arithmetic, tokens)
+        lengths = sequences.lengths
+        long = lengths > plan.longest_whole(arithmetic, lengths)
         self.steps = plan.piece_steps(arithmetic, int(lengths[long].sum()))
         counts = np.where(long, -((1 - lengths) // self.steps), 1)
         bounds = offsets_of(counts)
@@ -37,7 +37,7 @@ class Layout:
         self.is_last = np.append(self.is_first[1:], True)
         self.whole = np.flatnonzero(self.is_first & self.is_last)
         self.cut = np.flatnonzero(~(self.is_first & self.is_last))
-        self._keeps_lanes = reused and tokens <= plan.CACHED_TOKENS
+        self._keeps_lanes = reused
         self._kept: dict[bytes, Lanes] = {}
 
     def __len__(self) -> int:
@@ -74,7 +74,11 @@ class Layout:
                 self._kept[key] = self._lanes(chosen, backward=False)
             return work(members, self._kept[key])
 
-        return spread(run, self._groups(arithmetic, pieces, stored))
+        groups = self._groups(arithmetic, pieces, stored)
+        lengths = self.lengths[pieces]
+        steps = sum(int(lengths[members[0]]) for members in groups)
+        threaded = plan.worth_threads(arithmetic, int(lengths.sum()), steps)
+        return spread(run, groups) if threaded else map(run, groups)
 
     def carry(
         self, arithmetic: Arithmetic, pieces: Ints, entry: Floats, recurs: bool = True
@@ -90,9 +94,10 @@ class Layout:
 
     def _lanes(self, pieces: Ints, backward: bool) -> Lanes:
         starts, lengths = self.starts[pieces], self.lengths[pieces]
-        if backward:  # a step back uses the token that it leaves, hence the shift by one
-            return Lanes(self.sequences.tokens, starts + lengths, lengths, direction=-1)
-        return Lanes(self.sequences.tokens, starts, lengths)
+        tokens = self.sequences.tokens
+        if backward:
+            return Lanes(tokens[::-1], len(tokens) - starts - lengths, lengths)
+        return Lanes(tokens, starts, lengths)
 
     def _groups(self, arithmetic: Arithmetic, pieces: Ints, stored: bool) -> list[Ints]:
         if not len(pieces):
@@ -104,9 +109,10 @@ class Layout:
         if stored:
             room = min(room, arithmetic.stored_cells // arithmetic.chain.size)
         count = max(-(-tokens // room), -(-len(order) // arithmetic.width))
-        if plan.wants_two_groups(arithmetic, tokens, int(filled[1])):
+        if plan.worth_threads(arithmetic, tokens, (count + 1) * int(lengths.mean())):
             count += count % 2
-        groups, at = [], 0
+        groups: list[Ints] = []
+        at = 0
         while at < len(order):
             stop = int(np.searchsorted(filled, filled[at] + tokens / count))
             stop = min(stop, at + 2 * arithmetic.width)

@@ -4,51 +4,70 @@ Each depends on the data and the model alone, never on the machine or on `--jobs
 changes an answer beyond rounding.
 """
 
-from math import sqrt
+from math import inf, sqrt
 
+from hmmcli.arrays import Ints
 from hmmcli.engine.arithmetic import Arithmetic
 
-GROUP_TOKENS = 1 << 20
-CACHED_TOKENS = 1 << 20  # lanes are kept between EM updates up to this many tokens a batch
-_TYPICAL_MEMORY = 2000  # tokens after which a chain has forgotten how it started
-_WORTH_TWO_THREADS = 4  # a step's arithmetic, in units of the cost of its calls
+GROUP_TOKENS = 1 << 22
+_NEVER_CUT = 200
+_SETTING_UP_JOINS = 400_000  # nanoseconds
 
 
-def longest_whole(arithmetic: Arithmetic, tokens: int) -> int:
-    """Sequences longer than this are cut: left whole, they would run in too few lanes."""
-    held = min(tokens, arithmetic.stored_cells // arithmetic.chain.size)
-    return max(min(int(2 * held * arithmetic.lane_cost / arithmetic.step_cost), held), 200)
+def longest_whole(arithmetic: Arithmetic, lengths: Ints) -> int:
+    """Longer sequences are cut. Whole they take more steps; cut they need joining."""
+    held, longest = arithmetic.stored_cells // arithmetic.chain.size, int(lengths.max())
+    long = lengths[lengths > _NEVER_CUT].astype(float)
+
+    def cost(limit: int) -> float:
+        whole, cut = long[long <= limit], int(long[long > limit].sum())
+        steps = max(whole.max(initial=_NEVER_CUT), whole @ whole / held)
+        joining = min(_join_costs(arithmetic, cut, longest)) + _SETTING_UP_JOINS if cut else 0
+        return float(steps * arithmetic.step_cost + joining)
+
+    limits = [min(longest, held)]
+    while limits[-1] > _NEVER_CUT:
+        limits.append(max(limits[-1] // 2, _NEVER_CUT))
+    return min(limits, key=cost)
 
 
 def piece_steps(arithmetic: Arithmetic, tokens: int) -> int:
     """An odd number, so that lanes do not compete for the same cache sets."""
     most = max(min(arithmetic.stored_cells // (256 * arithmetic.chain.size), 1000), 32)
-    return min(max(int(sqrt(tokens * arithmetic.chain.size) / 12), 12), most) | 1
+    return min(max(int(sqrt(tokens * arithmetic.chain.size / arithmetic.span) / 12), 12), most) | 1
 
 
-def wants_two_groups(arithmetic: Arithmetic, tokens: int, steps: int) -> bool:
-    return tokens * arithmetic.lane_cost > _WORTH_TWO_THREADS * steps * arithmetic.step_cost
+def worth_threads(arithmetic: Arithmetic, tokens: int, steps: int) -> bool:
+    """Whether a step's calls last long enough for threads not to queue for the interpreter."""
+    return tokens * arithmetic.lane_cost > steps * (20_000 + 3 * arithmetic.step_cost)
+
+
+def _memory(arithmetic: Arithmetic) -> float:
+    """A guess at the steps after which the chain has forgotten how it started."""
+    leaving = 1 - float(arithmetic.chain.transitions.diagonal().max())
+    return 40 / max(leaving, 0.02) / arithmetic.span
 
 
 def wave_count(arithmetic: Arithmetic, tokens: int) -> int:
     """More waves take fewer steps, but each has a wrong guess to forget."""
-    return max(int(sqrt(tokens * arithmetic.step_cost / arithmetic.lane_cost / _TYPICAL_MEMORY)), 1)
+    memory = _memory(arithmetic)
+    return max(int(sqrt(tokens * arithmetic.step_cost / arithmetic.lane_cost / memory)), 1)
 
 
 def round_cost(arithmetic: Arithmetic, lanes: int, steps: int) -> float:
     return steps * (arithmetic.step_cost + lanes * arithmetic.lane_cost)
 
 
-def matrix_cost(arithmetic: Arithmetic, tokens: int) -> float:
-    return tokens * arithmetic.chain.size * arithmetic.lane_cost
+def _join_costs(arithmetic: Arithmetic, tokens: int, longest: int) -> tuple[float, float, float]:
+    """By waves if all goes well, by transfer matrices, and in one lane a sequence."""
+    waves, work = wave_count(arithmetic, tokens), tokens * arithmetic.lane_cost
+    steps = int(tokens / waves + _memory(arithmetic))
+    hoped = round_cost(arithmetic, waves, steps) if arithmetic.chain.reach.all() else inf
+    return hoped, work * arithmetic.chain.size, work + longest * arithmetic.step_cost
 
 
 def wave_budget(arithmetic: Arithmetic, tokens: int, longest: int) -> tuple[float, bool]:
     """How much to spend on waves, and whether transfer matrices, not one lane, come next."""
-    matrices = matrix_cost(arithmetic, tokens)
-    one_lane = tokens * arithmetic.lane_cost + longest * arithmetic.step_cost
-    waves = wave_count(arithmetic, tokens)
-    hoped = round_cost(arithmetic, waves, tokens // waves + _TYPICAL_MEMORY)
+    waves, matrices, one_lane = _join_costs(arithmetic, tokens, longest)
     sure = min(matrices, one_lane)
-    forgets = bool(arithmetic.chain.reach.all())
-    return (sure if forgets and hoped < sure else 0), matrices < one_lane
+    return (sure if 1.5 * waves < sure else 0), matrices < one_lane

@@ -14,13 +14,13 @@ from hmmcli.arrays import Floats, Ints, index_type
 from hmmcli.engine.chain import Chain, Sequences
 from hmmcli.engine.forward import log_table
 from hmmcli.engine.maxplus import MaxPlus
-from hmmcli.engine.viterbi import best_paths
+from hmmcli.engine.viterbi import Paths
 
 Ranking = list[tuple[float, Ints]]  # log P(tokens, path) and the path, best first
 
 
-def ranked_paths(chain: Chain, sequences: Sequences, count: int) -> Iterator[Ranking]:
-    scores, states = best_paths(chain, sequences)
+def ranked_paths(chain: Chain, sequences: Sequences, best: Paths, count: int) -> Iterator[Ranking]:
+    scores, states = best
     deltas = log_table(MaxPlus(chain), sequences)
     # The end is treated as one more state, so a different last state is a detour like any other.
     arrivals = np.vstack([chain.log_transitions.T, chain.log_end])

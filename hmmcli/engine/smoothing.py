@@ -1,12 +1,11 @@
 """Forward-backward: the posteriors γ, and the expected transitions Σ ξ."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hmmcli.arrays import Floats, Ints, index_type
+from hmmcli.arrays import Floats, Ints, first_best, index_type
 from hmmcli.engine.arithmetic import Log, Summing, finite_peak, log_sum
 from hmmcli.engine.chain import Chain, Sequences
 from hmmcli.engine.joins import Joins
@@ -125,18 +124,11 @@ def _posteriors(arithmetic: Summing, sequences: Sequences, in_full: bool) -> Pos
     probabilities = np.empty((len(states), size)) if in_full else None
 
     def record(group: Smoothed) -> None:
-        positions, count = group.lanes.positions(), group.lanes.count
-        # A cut token is written by the piece that it ends, so that threads never race.
-        for rows in np.flatnonzero(layout.is_first[group.pieces]), slice(count, None):
-            states[positions[rows]] = group.posteriors[rows].argmax(axis=1)
-            if probabilities is not None:
-                _as_records(probabilities)[positions[rows]] = _as_records(group.posteriors[rows])
+        opening = layout.is_first[group.pieces]  # a cut token is written by the piece that it ends
+        group.lanes.unpack(first_best(group.posteriors), states, opening)
+        if probabilities is not None:
+            group.lanes.unpack(group.posteriors, probabilities, opening)
 
     smoother = Smoother(arithmetic, layout)
     list(smoother.each_group(record))
     return Posteriors(smoother.log_likelihoods(), states, probabilities)
-
-
-def _as_records(rows: Floats) -> NDArray[Any]:
-    """A view with one item a row, which NumPy scatters several times faster."""
-    return rows.view(np.dtype((np.void, rows.shape[1] * rows.itemsize)))[:, 0]

@@ -35,7 +35,8 @@ def sweep(arithmetic: Arithmetic, lanes: Lanes, entry: Floats, keep: bool = Fals
                 previous, current = table[before], table[rows]
             else:  # in place, so a lane that has ended keeps its last vector
                 previous = current = table[: rows.stop - rows.start]
-            advance(previous, symbols[rows], current)
+            # A step forward uses the token that it reaches, a step back the one that it leaves.
+            advance(previous, symbols[before if arithmetic.runs_backward else rows], current)
             if step % period == 0:
                 factors = arithmetic.rescale(current)
                 log_scale[: len(factors), 0] += np.log(factors)

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, index_type, log, offsets_of, tally
+from hmmcli.arrays import Floats, Ints, first_best, index_type, log, offsets_of, tally
 from hmmcli.engine import grams
 from hmmcli.engine.chain import Chain, Sequences
 from hmmcli.engine.joins import Joins
 from hmmcli.engine.lanes import Lanes
 from hmmcli.engine.layout import Layout
-from hmmcli.engine.maxplus import MaxPlus, SparseMaxPlus
+from hmmcli.engine.maxplus import MaxPlus, PrunedMaxPlus
 from hmmcli.engine.sweep import sweep
 
-_LEAST_STATES_FOR_SPARSE = 24
+_LEAST_STATES_TO_PRUNE = 24
 _SLICE = 1 << 18
 
 
@@ -36,12 +36,13 @@ def best_paths(chain: Chain, sequences: Sequences) -> Paths:
 
 
 def _arithmetic_for(chain: Chain, sequences: Sequences) -> MaxPlus:
-    if chain.size >= _LEAST_STATES_FOR_SPARSE:
-        emitters = np.count_nonzero(chain.emissions, axis=1)
-        mean = emitters @ tally(sequences.tokens, len(emitters)) / len(sequences.tokens)
-        if mean * 10 < chain.size:
-            return SparseMaxPlus(chain, mean)
-    return MaxPlus(chain)
+    # Preparing to prune costs as much as several tokens for each state.
+    if chain.size < _LEAST_STATES_TO_PRUNE or len(sequences.tokens) < 8 * chain.size:
+        return MaxPlus(chain)
+    emitters = np.count_nonzero(chain.emissions, axis=1)
+    mean = emitters @ tally(sequences.tokens, len(emitters)) / len(sequences.tokens)
+    sticky = chain.transitions.diagonal().min() > 0.99 and chain.transitions.all()
+    return PrunedMaxPlus(chain) if sticky or mean * 8 < chain.size else MaxPlus(chain)
 
 
 class _Tracer:
@@ -114,9 +115,9 @@ class _Tracer:
                 path[rows] = running = states[: rows.stop - rows.start]
                 scores = arithmetic.arrivals(lanes.symbols[rows], running)
                 scores += swept.table[before]
-                scores.argmax(axis=1, out=running)
+                running[:] = first_best(scores)
             path[: lanes.count] = self._first_states[chosen] = states
-            self._path[lanes.positions()] = path
+            lanes.unpack(path, self._path, self._layout.is_first[chosen])
 
         list(self._layout.each_group(arithmetic, pieces, work, stored=True))
         return exits

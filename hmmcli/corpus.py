@@ -1,0 +1,156 @@
+"""Batches of sequences, with where each token came from."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count
+from typing import NamedTuple
+from unicodedata import normalize
+
+import numpy as np
+
+from hmmcli.arrays import Ints, index_type, look_up, tally
+
+MISSING = ""  # the name of an empty cell
+WORD_STATES = ("B", "M", "E", "S")  # begins a word, middle, ends it, single character
+
+
+class Coded(NamedTuple):
+    """Texts as numbers: work on the text itself is then done once for each distinct one."""
+
+    names: list[str]
+    codes: Ints
+
+    def renamed(self, rename: Callable[[str], str]) -> "Coded":
+        """With each name rewritten, and names that become the same merged."""
+        merged = code([[rename(name) for name in self.names]])
+        if len(merged.names) == len(self.names):
+            return Coded(merged.names, self.codes)
+        return Coded(merged.names, look_up(merged.codes, self.codes))
+
+    def composed(self) -> "Coded":
+        """In Unicode's composed form, so that an accent matches however it was typed."""
+        return self.renamed(lambda name: normalize("NFC", name))
+
+    def select(self, which: Ints | slice) -> "Coded":
+        """Some of the codes, without the names that they do not use."""
+        codes = self.codes[which]
+        used = tally(codes, len(self.names)) > 0
+        names = [self.names[index] for index in np.flatnonzero(used).tolist()]
+        return Coded(names, look_up((used.cumsum() - 1).astype(index_type(len(names))), codes))
+
+    def first(self, flagged: Sequence[bool] | np.ndarray) -> int | None:
+        """The first position whose name is flagged."""
+        if not np.any(flagged):
+            return None
+        hits = look_up(np.asarray(flagged), self.codes)
+        return int(hits.argmax()) if hits.any() else None
+
+    def at(self, position: int) -> str:
+        return self.names[int(self.codes[position])]
+
+    def texts(self, part: slice = slice(None)) -> list[str]:
+        return list(map(self.names.__getitem__, self.codes[part].tolist()))
+
+
+def code(runs: Iterable[Sequence[str]]) -> Coded:
+    """Numbers texts in order of first appearance. Short runs keep the work in cache."""
+    index: defaultdict[str, int] = defaultdict(count().__next__)
+    parts = [np.fromiter(map(index.__getitem__, run), np.int32, len(run)) for run in runs]
+    codes = np.concatenate(parts) if parts else np.empty(0)
+    return Coded(list(index), codes.astype(index_type(len(index))))
+
+
+class Origins(NamedTuple):
+    """Tokens from `starts[i]` up to `starts[i + 1]` stand on line `lines[i]`."""
+
+    starts: Ints
+    lines: Ints
+
+    def lines_of(self, positions: Ints) -> Ints:
+        return self.lines[np.searchsorted(self.starts, positions, side="right") - 1]
+
+
+class Echo(NamedTuple):
+    """A column file's own lines, for output that repeats them."""
+
+    first_line: int
+    lines: list[str]
+    token_column: int
+    state_column: int
+
+
+class Sheet(NamedTuple):
+    """What a wide table had around its sequences."""
+
+    separator: str
+    header: list[str] | None  # of the id column, if any, and the sequence columns
+    width: int
+    ids: list[str] | None  # of every row
+    lengths: list[int]  # of every row, empty ones included
+
+
+@dataclass(eq=False)
+class Batch:
+    """Whole sequences from one file, none of them empty."""
+
+    source: str
+    tokens: Coded
+    offsets: Ints
+    origins: Origins
+    labels: Coded | None = None
+    names: list[str] | None = None  # the sequences' own; "" where one has none
+    spaces: Ints | None = None  # among characters, the positions that follow white space
+    echo: Echo | None = None
+    sheet: Sheet | None = None
+    notes: list[str] = field(default_factory=list)
+    format: str = "tokens"
+    format_assumed: bool = False
+    among_several: bool = False
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def ids(self) -> list[str]:
+        prefix = f"{self.source}:" if self.among_several else ""
+        lines = [f"{prefix}{line}" for line in self.origins.lines_of(self.offsets[:-1]).tolist()]
+        return [name or line for name, line in zip(self.names or lines, lines, strict=True)]
+
+    def part(self, sequence: int) -> slice:
+        return slice(int(self.offsets[sequence]), int(self.offsets[sequence + 1]))
+
+    def split(self, most_tokens: int) -> Iterator["Batch"]:
+        """Batches of at most so many tokens, or of one sequence, without the file's own text."""
+        first = 0
+        while first < len(self):
+            start = int(self.offsets[first])
+            stop = max(
+                int(np.searchsorted(self.offsets, start + most_tokens, "right")) - 1, first + 1
+            )
+            part = slice(start, int(self.offsets[stop]))
+            yield replace(
+                self,
+                tokens=self.tokens.select(part),
+                labels=self.labels and self.labels.select(part),
+                offsets=self.offsets[first : stop + 1] - start,
+                origins=Origins(self.origins.starts - start, self.origins.lines),
+                names=self.names and self.names[first:stop],
+                notes=[] if first else self.notes,
+                spaces=None,
+                echo=None,
+                sheet=None,
+            )
+            first = stop
+
+    def where(self, position: int) -> str:
+        return f"{self.source}:{self.origins.lines_of(np.array(position))}"
+
+    def describe(self, position: int) -> str:
+        sequence = int(np.searchsorted(self.offsets, position, side="right")) - 1
+        return f"sequence {self.ids[sequence]}, position {position - self.offsets[sequence] + 1}"

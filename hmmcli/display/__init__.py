@@ -1,0 +1,1 @@
+"""Rich tables, progress and plots: what people look at."""

@@ -1,0 +1,42 @@
+"""A user's mistake, as opposed to a bug."""
+
+from collections.abc import Callable, Iterable
+
+Notify = Callable[[str], None]
+
+
+class UserError(Exception):
+    """Shown as `where: problem`, then the remedy."""
+
+    def __init__(self, problem: str, remedy: str = "", where: str = "") -> None:
+        super().__init__(problem, remedy, where)
+        self.problem, self.remedy, self.where = problem, remedy, where
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.problem}" if self.where else self.problem
+
+
+def quoted(text: str) -> str:
+    """A user's text, short enough for a message."""
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(typed: str, choices: Iterable[str]) -> str:
+    """A remedy for a name that is none of the choices."""
+    from difflib import get_close_matches
+
+    folded = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(typed.casefold()[:100], folded, 1)
+    if close:
+        return f"Did you mean {quoted(folded[close[0]])}?"
+    return f"Choose from {listed(folded.values(), 12)}."

@@ -1,0 +1,1 @@
+"""Models, sequences and results as files: what programs read."""

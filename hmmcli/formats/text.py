@@ -1,0 +1,26 @@
+"""Names and numbers as text."""
+
+import re
+from math import exp, floor, log
+
+_LOG_TEN = log(10)
+# Control codes, line separators, overrides of the writing direction, and undecodable bytes.
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str, kept: str = "") -> str:
+    """With each control character written as an escape such as `\\t`, unless it is `kept`."""
+    if text.isprintable():
+        return text
+    return _UNSAFE.sub(lambda hit: hit[0] if hit[0] in kept else ascii(hit[0])[1:-1], text)
+
+
+def probability(logarithm: float, digits: int = 12) -> str:
+    """A probability from its logarithm, however small."""
+    if logarithm > -700:
+        return f"{exp(logarithm):.{digits}g}"
+    if logarithm == -float("inf"):
+        return "0"
+    exponent = floor(logarithm / _LOG_TEN)
+    mantissa = f"{exp(logarithm - exponent * _LOG_TEN):.6g}"
+    return f"1e{exponent + 1}" if mantissa == "10" else f"{mantissa}e{exponent}"

@@ -1,0 +1,33 @@
+"""Joins coded texts without a Python step for each token."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hmmcli.arrays import Ints
+from hmmcli.corpus import Coded
+
+SLICE = 1 << 17
+_SEAM = "\0"  # no file may hold it, and writers escape or refuse names that do
+
+
+def interleaved(*columns: Coded) -> Iterator[str]:
+    """The first text of each column, then the second of each, and so on, a slice at a time."""
+    tables = [np.array(column.names, object) for column in columns]
+    for at in range(0, len(columns[0].codes), SLICE):
+        parts = [""] * (len(columns) * len(columns[0].codes[at : at + SLICE]))
+        for place, (table, column) in enumerate(zip(tables, columns, strict=True)):
+            parts[place :: len(columns)] = table.take(column.codes[at : at + SLICE]).tolist()
+        yield "".join(parts)
+
+
+def followed(texts: Coded, offsets: Ints, between: str, after: str) -> Coded:
+    """Each text with `between` after it, or `after` where it ends a sequence."""
+    codes = texts.codes.astype(np.min_scalar_type(2 * len(texts.names)))
+    codes[offsets[1:] - 1] += len(texts.names)
+    return Coded([name + ending for ending in (between, after) for name in texts.names], codes)
+
+
+def each_joined(texts: Coded, offsets: Ints, between: str) -> list[str]:
+    """One string for each sequence."""
+    return "".join(interleaved(followed(texts, offsets, between, _SEAM))).split(_SEAM)[:-1]

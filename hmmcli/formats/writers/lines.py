@@ -1,0 +1,79 @@
+"""Decoded or sampled sequences, one to a line: `tagged`, `words`, `tokens` and `chars`."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from hmmcli.corpus import WORD_STATES, Coded
+from hmmcli.errors import UserError, listed, quoted
+from hmmcli.formats.writers import cannot_hold
+from hmmcli.formats.writers.joining import each_joined, followed, interleaved
+from hmmcli.results.decoding import Decoding, word_starts
+
+
+def is_word(name: str) -> bool:
+    return name.split() == [name] and "\0" not in name
+
+
+def is_label(name: str) -> bool:
+    return is_word(name) and "/" not in name
+
+
+def check_held(
+    format_name: str, texts: Coded, fits: Callable[[str], bool], where: Callable[[int], str]
+) -> None:
+    if (at := texts.first([not fits(name) for name in texts.names])) is not None:
+        what = quoted(texts.at(at)) if texts.at(at) else "a missing observation"
+        raise cannot_hold(format_name, what, where(at), "csv or --format json")
+
+
+def tokens(results: Iterable[Decoding]) -> Iterator[str]:
+    return _unlabelled(results, "tokens", " ")
+
+
+def chars(results: Iterable[Decoding]) -> Iterator[str]:
+    return _unlabelled(results, "chars", "")
+
+
+def _unlabelled(results: Iterable[Decoding], format_name: str, between: str) -> Iterator[str]:
+    for result in results:
+        batch = result.encoded.batch
+        check_held(format_name, batch.tokens, is_word, batch.where)
+        yield from interleaved(followed(batch.tokens, batch.offsets, between, "\n"))
+
+
+def tagged(results: Iterable[Decoding]) -> Iterator[str]:
+    for result in results:
+        batch, states = result.encoded.batch, result.named("_")
+        check_held("tagged", batch.tokens, is_word, batch.where)
+        check_held("tagged", states, is_label, batch.where)
+        labels = Coded([f"/{name}" for name in states.names], states.codes)
+        text = interleaved(batch.tokens, followed(labels, batch.offsets, " ", "\n"))
+        if result.has_path.all():
+            yield from text
+        else:
+            lines = zip("".join(text).split("\n"), result.has_path.tolist(), strict=False)
+            yield "".join([f"{line * found}\n" for line, found in lines])
+
+
+def words(results: Iterable[Decoding]) -> Iterator[str]:
+    for result in results:
+        batch, states = result.encoded.batch, result.encoded.model.states
+        if not set(states) <= set(WORD_STATES):
+            problem = f"words output needs the states B, M, E and S, not {listed(states)}"
+            raise UserError(problem, "Train the model with --input-format segmented.")
+        check_held("words", batch.tokens, is_word, batch.where)
+        starts = word_starts(result.named(), batch.offsets)
+        if batch.spaces is not None:
+            starts[batch.spaces] = True
+        starts[batch.offsets] = False
+        names = batch.tokens.names
+        spaced = Coded(
+            [*names, *[f" {name}" for name in names]], batch.tokens.codes + len(names) * starts[:-1]
+        )
+        lines = np.array(each_joined(spaced, batch.offsets, ""), object) * result.has_path
+        if batch.format in ("chars", "segmented", "tokens", "tagged"):  # blank lines stay
+            rows = batch.origins.lines_of(batch.offsets[:-1]) - batch.origins.lines[0]
+            filled, lines = lines, np.full(len(batch.origins.lines), "", object)
+            lines[rows] = filled
+        yield "\n".join([*lines.tolist(), ""])

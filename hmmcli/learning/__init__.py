@@ -1,0 +1,1 @@
+"""From sequences to models: counting, smoothing, Baum-Welch, and the search over starts."""

@@ -1,0 +1,138 @@
+"""Shards on an existing Dask cluster. Dask places them, and remakes those that a worker loses."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from importlib import metadata
+from typing import Any
+
+import distributed
+
+from hmmcli import __version__
+from hmmcli.errors import UserError
+from hmmcli.learning.workload import Part, Result, Shards
+
+_PATIENCE = 5  # seconds to wait for a scheduler
+_PATIENCE_FOR_WORKERS = 20  # long enough for one to be restarted
+_CHECK_SCHEDULER = "Check the address, and that `dask scheduler` is running there."
+
+
+@contextmanager
+def on_cluster(address: str, items: Sequence[Part]) -> Iterator[Shards[Part]]:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
+    except (OSError, ValueError):
+        raise UserError("cannot reach the scheduler", _CHECK_SCHEDULER, address) from None
+    try:
+        cluster = _Cluster(client, address)
+        yield _RemoteShards(cluster, items, cluster.checked_workers())
+    finally:
+        with suppress(OSError):
+            client.close(timeout=_PATIENCE)
+
+
+def _wrong_version(found: object, where: str) -> UserError:
+    has = f"hmmcli {found}" if isinstance(found, str) else "no hmmcli"
+    problem = f"a worker has {has}, and this is hmmcli {__version__}"
+    return UserError(problem, "Install the same version everywhere.", where)
+
+
+def _task(version: str, work: Callable[[Part], Result], part: Part) -> Result:
+    if version != __version__:  # on a worker that joined after the first check
+        problem = f"this worker has hmmcli {__version__}, and the client {version}"
+        raise UserError(problem, "Install the same version everywhere.")
+    try:
+        return work(part)
+    except UserError as error:
+        if not error.problem.startswith("cannot read"):
+            raise
+        remedy = "Every worker must see the data at the same path as this machine."
+        raise UserError(f"a worker {error.problem}", remedy, error.where) from None
+
+
+class _Cluster:
+    def __init__(self, client: distributed.Client, address: str) -> None:
+        self.client, self._address = client, address
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Turns the many ways in which Dask reports a lost scheduler into one."""
+        try:
+            yield
+        except distributed.KilledWorker:
+            problem = "the same file killed one worker after another"
+            raise UserError(
+                problem, "Split it, or give workers more memory.", self._address
+            ) from None
+        except (UserError, MemoryError):
+            raise
+        except Exception as error:
+            lost = isinstance(error, OSError | distributed.client.FutureCancelledError)
+            if lost or self.client.status != "running":
+                raise UserError("lost the scheduler", _CHECK_SCHEDULER, self._address) from None
+            raise
+
+    def workers(self) -> list[str]:
+        async def ask() -> Any:
+            assert self.client.scheduler is not None
+            return await asyncio.wait_for(self.client.scheduler.ncores(), _PATIENCE)
+
+        deadline = time.monotonic() + _PATIENCE_FOR_WORKERS
+        while not (found := sorted(self.client.sync(ask))):
+            if time.monotonic() > deadline:
+                remedy = f"Start some with `dask worker {self._address}`."
+                raise UserError("the cluster has no workers", remedy, self._address)
+            time.sleep(0.2)
+        return found
+
+    def checked_workers(self) -> list[str]:
+        with self.guarded():
+            workers = self.workers()
+            for worker, found in self.client.run(
+                metadata.version, "hmmcli", on_error="return"
+            ).items():
+                if found != __version__:
+                    raise _wrong_version(found, worker)
+        return workers
+
+    def result(self, future: "distributed.Future[Any]") -> Any:
+        while not future.done():
+            try:
+                distributed.wait(future, timeout=1)
+            except TimeoutError:
+                self.workers()  # fails if there is nobody left to wait for
+        return future.result()
+
+
+class _RemoteShards(Shards[Part]):
+    def __init__(self, cluster: _Cluster, parts: Sequence[Any], workers: list[str]) -> None:
+        super().__init__(parts)
+        self._cluster, self._workers = cluster, workers
+
+    def transform(self, work: Callable[[Part], Result]) -> Shards[Result]:
+        return _RemoteShards(self._cluster, self._submit(work), self._workers)
+
+    def collect(self, work: Callable[[Part], Result]) -> Iterator[Result]:
+        futures = self._submit(work)[::-1]
+        with self._cluster.guarded():
+            while futures:
+                yield self._cluster.result(futures.pop())
+
+    def _submit(self, work: Callable[[Part], Any]) -> list["distributed.Future[Any]"]:
+        """Each part's work goes to the same worker every time, for as long as that one lives."""
+        task, workers = partial(_task, __version__, work), self._workers
+        with self._cluster.guarded():
+            return [
+                self._cluster.client.submit(
+                    task,
+                    part,
+                    pure=False,
+                    workers=workers[at % len(workers)],
+                    allow_other_workers=True,
+                )
+                for at, part in enumerate(self._parts)
+            ]

@@ -1,0 +1,1 @@
+"""What the commands find out about sequences and models, before it takes any format."""
