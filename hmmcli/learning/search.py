@@ -1,6 +1,7 @@
 """Looks for the best model of one size, since a single start seldom finds it."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,7 +16,9 @@ SAMPLE_TOKENS = 100_000
 _FIRST_HEAT = 12  # passes that every start gets; each later heat has twice the last one's
 _FINALISTS = 2
 _SAME_OPTIMUM = 1e-5  # nats a token
+_SAMPLE_TOLERANCE = 1e-6
 _IDLE_ROUNDS = 3
+_ITERATIONS_A_RESTART = 100  # no new round of rearranging begins past this
 _EFFORT = 150e6  # rough nanoseconds for one pass of every start
 _HOPE = 10  # times its latest gains that a run may yet make
 
@@ -56,9 +59,14 @@ def search(
         arena = data
     restarts = restarts or default_restarts(size, max(arena.distinct_tokens, 10_000))
     ended: list[Attempt] = []
+    sampled, heat_rules = arena.length < data.length, rules
+    if sampled and rules.tolerance:  # finer gains would only fit the sample's accidents
+        heat_rules = replace(rules, tolerance=max(rules.tolerance, _SAMPLE_TOLERANCE))
 
     def race(entrants: Iterator[starts.Start], count: int) -> Run:
-        runs = [Run(model, arena, rules, watch, kind) for kind, model in islice(entrants, count)]
+        runs = [
+            Run(model, arena, heat_rules, watch, kind) for kind, model in islice(entrants, count)
+        ]
         everyone, passes = runs.copy(), _FIRST_HEAT
         while runs:
             climbing = sorted(
@@ -78,13 +86,15 @@ def search(
     best = race(starts.random_starts(like, data, rng), restarts)
     margin, idle = _SAME_OPTIMUM * arena.tokens, 0
     while size > 2 and restarts > 2 and like.transitions.all() and idle < _IDLE_ROUNDS:
+        if sum(len(attempt.history) for attempt in ended) > _ITERATIONS_A_RESTART * restarts:
+            break
         rival = race(starts.rearranged_starts(*best.point[:2], like, data, rng), restarts // 2)
         idle = 0 if _objective(rival) > _objective(best) + margin else idle + 1
         best = best if idle else rival
     attempts = [
         a._replace(reached_best=a.history[-1].objective >= _objective(best) - margin) for a in ended
     ]
-    if arena.length == data.length:
+    if not sampled:
         return Found(best, attempts, None)
     model = starts.for_all_data(best.point.model, like, data)
     return Found(Run(model, data, rules, watch, "best").advance(), attempts, arena.tokens)

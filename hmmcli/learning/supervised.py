@@ -76,7 +76,9 @@ def _count(batches: Sequence[Batch], like: Model) -> Counts:
 def _allowed(like: Model, counts: Counts) -> dict[str, Floats]:
     """1 where smoothing may put mass: everywhere, unless the labels spell out words."""
     rows, found = like.rows(), count_rows(counts, like)
-    anywhere = {part: np.ones(rows[part].shape) for part in ("start", "transitions")}
+    anywhere: dict[str, Floats] = {
+        part: np.ones_like(rows[part]) for part in ("start", "transitions")
+    }
     if not {"B", "E"} <= set(like.states) <= set(WORD_STATES):
         return anywhere
     closes = np.isin(like.states, ("E", "S"))

@@ -102,7 +102,8 @@ class EvaluationSummary:
         self._model = model
         self._sequences = self._length = self._observed = self._unknown = self._impossible = 0
         self._log_likelihood = 0.0
-        self._scores, self._extremes = np.empty(0), np.array([np.inf, -np.inf])
+        self._scores: Floats = np.empty(0)
+        self._extremes = np.array([np.inf, -np.inf])
         self._kept_share = 1.0
 
     def add(self, evaluation: Evaluation) -> None:

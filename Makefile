@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+
+# The tests and the benchmark add their own packages to the one environment.
+$(VENV)/.has-product: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.has-test $(VENV)/.has-bench $(VENV)/.has-plot: $(VENV)/.has-%: $(VENV)/.has-product
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@
+
+demo: $(VENV)/.has-product
+	$(BIN)/hmmcli evaluate samples/boxes.yaml -s "red white red" --format table --quiet
+	$(BIN)/hmmcli decode samples/casino.yaml samples/rolls.txt --format bed --quiet
+	$(MAKE) -C samples clean all HMMCLI=$(BIN)/hmmcli
+
+test: $(VENV)/.has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest --quiet -n 2
+
+# DATA is a folder of real files, and ONLY names sections: see docs/performance.md.
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m compileall -q hmmcli
+	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)
+
+pictures: $(VENV)/.has-plot
+	$(BIN)/python docs/pictures.py
+
+.DEFAULT_GOAL := demo
+.PHONY: demo test bench pictures
