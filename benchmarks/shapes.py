@@ -1,10 +1,17 @@
 """Seeded models, and data drawn from them."""
 
+from pathlib import Path
+
 import numpy as np
 
 from hmmcli.arrays import offsets_of
+from hmmcli.corpus import code
 from hmmcli.engine.chain import Chain, Sequences
 from hmmcli.engine.sampling import draw
+from hmmcli.formats.models import save_model
+from hmmcli.formats.readers import read_all
+from hmmcli.formats.readers.options import ReadOptions
+from hmmcli.model import Model
 
 
 def random_chain(states, symbols, kind="dense", stay=0.9999, seed=0):
@@ -50,3 +57,40 @@ def seeded_shapes(scale=1.0, seed=0):
             chain,
             sample(chain, [length] * count),
         )
+
+
+def as_model(chain, symbols=None):
+    symbols = symbols or [f"w{number}" for number in range(len(chain.emissions))]
+    states = tuple(f"s{number}" for number in range(chain.size))
+    return Model(states, tuple(symbols), chain.start, chain.transitions, chain.emissions.T)
+
+
+def saved(name, chain, symbols=None):
+    """As NAME.yaml and NAME.npz."""
+    for extension in "yaml", "npz":
+        save_model(as_model(chain, symbols), f"{name}.{extension}")
+    return name
+
+
+def write_fasta(path, length, seed=0):
+    bases = np.frombuffer(b"ACGT", np.uint8)[
+        sample(random_chain(8, 4, "sticky"), [length], seed).tokens
+    ]
+    lines = np.column_stack(
+        [bases[: length // 50 * 50].reshape(-1, 50), np.full(length // 50, 10, np.uint8)]
+    )
+    Path(path).write_bytes(b">simulated\n" + lines.tobytes())
+    return path
+
+
+def read_real(path, **options):
+    """A real file's symbols and its sequences."""
+    batches = read_all(str(path), ReadOptions(**options))
+    tokens = code(batch.tokens.texts() for batch in batches)
+    offsets = offsets_of(np.concatenate([batch.lengths for batch in batches]))
+    return tokens.names, Sequences(tokens.codes, offsets)
+
+
+def flags(options):
+    """The command line's form of `read_real`'s options."""
+    return [f"--{key.replace('format', 'input-format')}={value}" for key, value in options.items()]

@@ -161,16 +161,26 @@ def text_output(path: str | None, styled: bool = False) -> Iterator[Write]:
     if path is None or path == "-":
         with _writing("<stdout>"):
             guarded = sys.stdout.isatty() and not styled
-            yield lambda text: sys.stdout.write(visible(text, "\t\n") if guarded else text)
+            write = _encoding_to(sys.stdout.buffer)
+            yield (lambda text: write(visible(text, "\t\n"))) if guarded else write
             sys.stdout.flush()
         return
     compression = split_extension(path)[2][1:]
     with replacing(path) as stream:
         if not compression:
-            yield lambda text: stream.write(text.encode(errors="backslashreplace"))
+            yield _encoding_to(stream)
             return
         with xopen(stream, "wb", threads=0, format=compression) as packed:
-            yield lambda text: packed.write(text.encode(errors="backslashreplace"))
+            yield _encoding_to(packed)
+
+
+def _encoding_to(stream: BinaryIO) -> Write:
+    def write(text: str) -> None:
+        rest = memoryview(text.encode(errors="backslashreplace"))
+        while rest:  # under PYTHONUNBUFFERED, standard output may take only part and say nothing
+            rest = rest[stream.write(rest) :]
+
+    return write
 
 
 @contextmanager

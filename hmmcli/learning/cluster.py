@@ -100,12 +100,11 @@ class _Cluster:
         return workers
 
     def result(self, future: "distributed.Future[Any]") -> Any:
-        while not future.done():
+        while True:
             try:
-                distributed.wait(future, timeout=1)
+                return future.result(timeout=1)
             except TimeoutError:
                 self.workers()  # fails if there is nobody left to wait for
-        return future.result()
 
 
 class _RemoteShards(Shards[Part]):

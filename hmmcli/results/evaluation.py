@@ -15,7 +15,7 @@ from hmmcli.engine import forward
 from hmmcli.errors import UserError
 from hmmcli.model import Model, information_criteria
 
-QUANTILES = (0, 0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 1)
+QUANTILES = (0, 0.001, 0.005, 0.01, 0.05, 0.25, 0.5, 0.75, 1)
 END = "<end>"
 _KEPT_SCORES = 500_000
 

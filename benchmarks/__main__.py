@@ -1,0 +1,41 @@
+"""Runs the named sections, or all of them, and prints Markdown."""
+
+import argparse
+import os
+import platform
+import tempfile
+from importlib import import_module, metadata
+from pathlib import Path
+
+from benchmarks.harness import CORES
+
+SECTIONS = ("engine", "commands", "scaling", "files", "accuracy", "search", "cluster")
+NEED_DATA = ("accuracy", "search")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
+    parser.add_argument(
+        "--data", type=lambda path: Path(path).resolve(), help="a folder of real files"
+    )
+    parser.add_argument("--scale", type=float, default=1.0, help="of the engine's seeded shapes")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+
+    packages = "numpy", "hmmlearn", "dynamax", "jax", "nltk", "pyyaml"
+    versions = ", ".join(f"{name} {metadata.version(name)}" for name in packages)
+    print(f"{CORES} cores, {platform.machine()}, Python {platform.python_version()}, {versions}")
+    modules = [
+        import_module(f"benchmarks.{name}")
+        for name in options.sections or SECTIONS
+        if options.data or name not in NEED_DATA
+    ]
+    for module in modules:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.chdir(scratch)
+            module.main(options)
+
+
+if __name__ == "__main__":
+    main()

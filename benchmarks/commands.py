@@ -1,0 +1,150 @@
+"""Whole commands, from start to last byte, beside a script that uses hmmlearn."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from hmmlearn.hmm import CategoricalHMM
+
+from benchmarks import shapes
+from benchmarks.harness import best_time, heading, hmmcli, ratio, row, script
+
+
+def _compare(name, model, data, targets, updates=10, runs=5):
+    out = "out.bed" if ".f" in Path(data).name else "out.tsv"
+    jobs = {
+        "evaluate": ("evaluate", f"{model}.yaml", data, "-o", "out.tsv"),
+        "decode": ("decode", f"{model}.yaml", data, "-o", out),
+        "train": (
+            "train-em",
+            "--init",
+            f"{model}.yaml",
+            data,
+            "--max-iter",
+            updates,
+            "--tol",
+            0,
+            "-o",
+            "out.yaml",
+            "--format",
+            "json",
+        ),
+    }
+    for job, target in targets.items():
+        ours, report = best_time(lambda job=job: hmmcli(*jobs[job]), runs, 6)
+        theirs, printed = best_time(
+            lambda job=job: script(
+                "with_hmmlearn.py", job, f"{model}.npz", data, "peer.out", updates
+            ),
+            runs,
+            6,
+        )
+        if job == "train":
+            answer = json.loads(report)["iterations"][-2]["log_likelihood"]
+        else:
+            hmmcli(*jobs[job][:-1], "check.tsv")
+            answer = sum(
+                float(line.split("\t")[2])
+                for line in Path("check.tsv").read_text().splitlines()[1:]
+            )
+        assert np.isclose(answer, float(printed), rtol=1e-8), (name, job)
+        row(
+            name,
+            f"{updates} EM updates" if job == "train" else job,
+            f"{ours:.2f}",
+            f"{theirs:.2f}",
+            ratio(theirs / ours, target),
+            f"{target}×",
+        )
+        name = ""
+
+
+def _drawn(model, count, length):
+    hmmcli("sample", f"{model}.npz", "--count", count, "--length", length, "-o", f"{model}.txt")
+    return f"{model}.txt"
+
+
+def main(options):
+    heading(
+        "Whole commands, seconds", "input", "work", "hmmcli", "hmmlearn script", "ratio", "target"
+    )
+    large = {"evaluate": 2, "decode": 2, "train": 5}
+    dna = shapes.saved("dna", shapes.random_chain(8, 4, "sticky"), "ACGT")
+    _compare("FASTA of 10M, 8 states", dna, shapes.write_fasta("dna.fa", 10_000_000), large)
+    words = shapes.saved("words", shapes.random_chain(17, 20_000))
+    _compare("80,000 of 25, 17 states, 20,000 symbols", words, _drawn(words, 80_000, 25), large)
+    wide = shapes.saved("wide", shapes.random_chain(64, 100))
+    _compare("500 of 1,000, 64 states", wide, _drawn(wide, 500, 1000), large | {"train": 8})
+    if options.data:
+        _compare("`ecoli.fna.gz`, 8 states", dna, options.data / "dna/ecoli.fna.gz", large)
+        clicks = options.data / "events/fifa-clicks.txt"
+        symbols = shapes.read_real(clicks)[0]
+        _compare(
+            "`fifa-clicks.txt`, 16 states",
+            shapes.saved("clicks", shapes.random_chain(16, len(symbols)), symbols),
+            clicks,
+            large,
+        )
+    for states, symbols in (2, 27), (4, 6), (8, 27):
+        small = shapes.saved("small", shapes.random_chain(states, symbols, "sticky", 0.9))
+        _compare(
+            f"one of 3,000, {states} states",
+            small,
+            _drawn(small, 1, 3000),
+            {"train": 2},
+            updates=500,
+        )
+    _compare("three tokens", small, _drawn(small, 1, 3), {"evaluate": 3, "decode": 3}, runs=20)
+    pairs = [
+        (
+            best_time(lambda: hmmcli("evaluate", "small.yaml", "small.txt"), 1)[0],
+            best_time(lambda: script("empty_command.py"), 1)[0],
+        )
+        for _ in range(30)
+    ]
+    ours, empty = np.min(pairs, axis=0)
+    print(
+        f"\nThree tokens take {ours / empty:.2f} times an empty command's {empty:.3f} s (target 1.2)."
+    )
+    _other_commands(words)
+
+
+def _other_commands(large):
+    heading(
+        "Other commands, seconds",
+        "command",
+        "8 states, three tokens",
+        "17 states, 20,000 symbols, 1M tokens",
+    )
+    inputs = ("small.yaml", "small.txt"), (f"{large}.yaml", _drawn(large, 40_000, 25))
+    for command in (
+        "predict",
+        "decode --top 5",
+        "decode --posteriors",
+        "evaluate --per-token",
+        "show",
+    ):
+        name, *flags = command.split()
+        arguments = [
+            (name, *(each[:1] if name == "show" else each), *flags, "-o", "out.tsv")
+            for each in inputs
+        ]
+        row(f"`{command}`", *(f"{best_time(lambda a=a: hmmcli(*a), 3)[0]:.2f}" for a in arguments))
+
+    heading(
+        "Sampling, seconds", "tokens", "hmmcli, whole command", "hmmlearn, the calls alone", "ratio"
+    )
+    chain = shapes.random_chain(8, 27, "sticky", 0.9)
+    peer = CategoricalHMM(8, n_features=27, random_state=0)
+    peer.startprob_, peer.transmat_, peer.emissionprob_ = (
+        chain.start,
+        chain.transitions,
+        chain.emissions.T,
+    )
+    for count, length in (1, 1_000_000), (40_000, 25):
+        ours = best_time(lambda count=count, length=length: _drawn("small", count, length))[0]
+        theirs = best_time(
+            lambda count=count, length=length: [peer.sample(length) for _ in range(count)], 1
+        )[0]
+        row(f"{count:,} of {length:,}", f"{ours:.2f}", f"{theirs:.2f}", ratio(theirs / ours, 10))
+    row("3", f"{best_time(lambda: _drawn('small', 1, 3))[0]:.2f}", "", "")

@@ -1,0 +1,56 @@
+"""Time and peak memory at ten times the input."""
+
+import sys
+
+from benchmarks import shapes
+from benchmarks.harness import HMMCLI, best_time, heading, hmmcli, row, run
+
+# A child starts with its parent's peak, so a small process stands between us and the command.
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def _measured(*arguments):
+    seconds, peak = best_time(lambda: run(sys.executable, "-c", _MEASURE, HMMCLI, *arguments), 3)
+    return seconds, int(peak) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def main(options):
+    heading("Ten times the input", "input", "work", "seconds", "times as long", "peak MB")
+    sticky = shapes.saved("sticky", shapes.random_chain(8, 4, "sticky"), "ACGT")
+    one_way = shapes.saved("one-way", shapes.random_chain(8, 4, "left-to-right", 1 - 1e-6), "ACGT")
+    words = shapes.saved("words", shapes.random_chain(17, 2000))
+    genomes = [shapes.write_fasta(f"{length}.fa", length) for length in (5_000_000, 50_000_000)]
+    texts = [f"{count}.txt" for count in (200_000, 2_000_000)]
+    for text in texts:
+        hmmcli("sample", "words.npz", "--count", text[:-4], "--length", 25, "-o", text)
+    for name, model, inputs, decoded in [
+        ("one sequence, 5M → 50M bases, 8 states, sticky", sticky, genomes, "out.bed"),
+        ("the same, left-to-right", one_way, genomes, "out.bed"),
+        ("200,000 → 2M sequences of 25, 17 states", words, texts, "out.tsv"),
+    ]:
+        for work, command in {
+            "evaluate": ("evaluate", f"{model}.yaml", "-o", "out.tsv"),
+            "decode": ("decode", f"{model}.yaml", "-o", decoded),
+            "2 EM updates": (
+                "train-em",
+                "--init",
+                f"{model}.yaml",
+                "--max-iter",
+                2,
+                "-o",
+                "out.yaml",
+            ),
+        }.items():
+            (short, small), (long, large) = (_measured(*command, data) for data in inputs)
+            first = name if work == "evaluate" else ""
+            row(
+                first,
+                work,
+                f"{short:.2f} → {long:.2f}",
+                f"{long / short:.1f}",
+                f"{small:.0f} → {large:.0f}",
+            )

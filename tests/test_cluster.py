@@ -1,0 +1,142 @@
+"""train-em on a real Dask scheduler and two workers, all on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from conftest import BIN, SAMPLES, general, hmmcli, refused, write
+from distributed import Client
+from numpy.testing import assert_allclose
+from test_processes import start, wait_for
+
+from hmmcli.formats.models import load_model
+from hmmcli.learning import cluster, search
+
+FILES = [f"part{n}.txt" for n in range(4)]
+ENDLESS = "--tol", 0, "--max-iter", 10**8
+
+
+@contextmanager
+def running_cluster(folder):
+    """Its address, and its processes: the scheduler and then the workers."""
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": folder}
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    card = folder / "scheduler.json"
+    processes = [
+        subprocess.Popen(
+            [BIN / "dask", "scheduler", *local, "--port", "0", "--scheduler-file", card], **quiet
+        )
+    ]
+    try:
+        wait_for(lambda: card.exists() and card.read_text().endswith("}"))
+        address = json.loads(card.read_text())["address"]
+        worker = [BIN / "dask", "worker", address, *local, "--nthreads", "1", "--no-nanny"]
+        processes += [subprocess.Popen(worker, **quiet) for _ in range(2)]
+        with Client(address) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address, processes
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    with running_cluster(tmp_path_factory.mktemp("cluster")) as (address, _):
+        yield address
+
+
+@pytest.fixture(autouse=True)
+def parts(scratch_folder):
+    for seed, name in enumerate(FILES):
+        hmmcli(
+            "sample",
+            SAMPLES / "boxes.yaml",
+            "--count",
+            30 + seed,
+            "--length",
+            50,
+            "--seed",
+            seed,
+            "-o",
+            name,
+        )
+
+
+def assert_same_as_local(*options):
+    hmmcli("train-em", *FILES, *options, "-o", "local.yaml")
+    local, remote = (load_model(name, pytest.fail) for name in ("local.yaml", "remote.yaml"))
+    assert local.symbols == remote.symbols
+    for part, rows in local.rows().items():
+        assert_allclose(remote.rows()[part], rows, atol=1e-8)
+
+
+@pytest.mark.parametrize("sample_tokens", [2000, 100_000])
+def test_a_search_gives_the_local_model(address, monkeypatch, sample_tokens):
+    monkeypatch.setattr(search, "SAMPLE_TOKENS", sample_tokens)
+    write(FILES[2], Path(FILES[2]).read_text() + "red blue white\n")
+    options = "--states", 2, "--restarts", 3, "--max-iter", 8, "--end"
+    hmmcli("train-em", *FILES, *options, "--scheduler", address, "-o", "remote.yaml")
+    assert_same_as_local(*options)
+
+
+def test_bad_input_on_a_worker_reads_as_it_does_locally(address):
+    write(FILES[1], "red\nred green\n")
+    arguments = "train-em", "--init", SAMPLES / "boxes.yaml", *FILES, "-o", "out.yaml"
+    assert refused(*arguments, "--scheduler", address) == refused(*arguments)
+    assert "part1.txt:2: unknown token 'green'" in refused(*arguments)
+
+
+def test_what_workers_cannot_do_is_refused(address, monkeypatch):
+    arguments = "train-em", "--init", general(), "-o", "out.yaml", "--scheduler", address
+    assert "absent.txt: a worker cannot read" in refused(*arguments, "absent.txt")
+    assert "standard input" in refused(*arguments, "-")
+    monkeypatch.setattr(cluster, "__version__", "0.0.0")
+    assert "same version" in refused(*arguments, *FILES)
+
+
+def test_an_unreachable_scheduler(monkeypatch):
+    monkeypatch.setattr(cluster, "_PATIENCE", 0.5)
+    with socket.socket() as unused:  # ours, and not listening
+        unused.bind(("127.0.0.1", 0))
+        nowhere = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        assert "cannot reach" in refused(
+            "train-em", *FILES, "--states", 2, "-o", "out.yaml", "--scheduler", nowhere
+        )
+
+
+def test_losing_a_worker_costs_only_time_and_losing_the_scheduler_keeps_the_checkpoint(tmp_path):
+    with running_cluster(tmp_path) as (address, (scheduler, worker, _)):
+        options = "--init", SAMPLES / "boxes.yaml", "--tol", 0, "--max-iter", 250
+        run = start("train-em", *FILES, *options, "--scheduler", address, "-o", "remote.yaml")
+        wait_for(Path("remote.checkpoint.yaml").exists)
+        worker.kill()
+        assert run.poll() is None
+        assert run.wait(timeout=90) == 0, run.stderr.read()
+        assert_same_as_local(*options)
+
+        run = start(
+            "train-em",
+            *FILES,
+            *options,
+            *ENDLESS,
+            "--scheduler",
+            address,
+            "-o",
+            "lost.yaml",
+            text=True,
+        )
+        try:
+            wait_for(Path("lost.checkpoint.yaml").exists)
+            scheduler.kill()
+            message = run.communicate(timeout=30)[1]
+        finally:
+            run.kill()
+    assert run.returncode == 2 and "lost the scheduler" in message and "Traceback" not in message
+    assert len(load_model("lost.checkpoint.yaml", pytest.fail).states) == 3
+    assert not os.path.exists("lost.yaml")

@@ -1,0 +1,169 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from conftest import SAMPLES, hmmcli, refused, write
+from hypothesis import example, given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from hmmcli import limits
+from hmmcli.formats.models import load_model, save_model
+from hmmcli.model import Model
+
+BODY = "start: [1, 0]\ntransitions: [[0.5, 0.5], [0, 1]]\nemissions: [{x: 1}, {x: 0.5, y: 0.5}]\n"
+NAMES = st.lists(st.text(min_size=1), min_size=1, max_size=5, unique=True)
+
+
+def loaded(text, notes=None):
+    return load_model(write("m.yaml", text), (notes if notes is not None else []).append)
+
+
+def assert_same(one, other):
+    for field, value in vars(one).items():
+        if isinstance(value, np.ndarray):
+            assert_array_equal(value, getattr(other, field))
+        else:
+            assert value == getattr(other, field)
+
+
+def random_model(states, symbols, seed, with_end=False):
+    rng = np.random.default_rng(seed)
+
+    def rows(count, width):
+        values = rng.random((count, width)) ** 40 * (rng.random((count, width)) < 0.8)
+        values[:, 0] += 1e-5
+        return values / values.sum(axis=1, keepdims=True)
+
+    size, leaving = len(states), rows(len(states), len(states) + with_end)
+    end = leaving[:, -1] if with_end else None
+    return Model(
+        tuple(states),
+        tuple(symbols),
+        rows(1, size)[0],
+        leaving[:, :size],
+        rows(size, len(symbols)),
+        end,
+    )
+
+
+@given(NAMES, NAMES, st.integers(0, 1000))
+@example(["no", "on", "null", "010", "1.0"], ["~", "<<", "=", "1:30", "2027-01-02"], 1)
+@example(["\x85", "😀", "a" * 2000, "\ufeff"], ["1e5", "-", "? ", "\\", '"', "é" * 600], 2)
+def test_any_names_and_numbers_survive_yaml(states, symbols, seed):
+    model = random_model(states, symbols, seed, with_end=seed % 2 == 1)
+    save_model(model, "m.yaml")
+    assert_same(model, load_model("m.yaml", print))
+    plain = yaml.safe_load(Path("m.yaml").read_text(encoding="utf-8"))
+    assert (plain["version"], plain["states"], plain["symbols"]) == (1, states, symbols)
+    emissions = [[plain["emissions"][state].get(s, 0) for s in symbols] for state in states]
+    assert emissions == model.emissions.tolist()
+
+
+@pytest.mark.parametrize("path", ["m.yaml", "m.yaml.gz", "m.npz"])
+def test_a_large_dense_model_loads_back_bit_for_bit(path):
+    model = random_model("abc", [f"w{n}" for n in range(12_000)], 0, with_end=True)
+    save_model(model, path)
+    assert_same(model, load_model(path, print))
+
+
+def test_conversion_loses_nothing():
+    hmmcli("train-supervised", SAMPLES / "words.txt", "--input-format", "segmented", "-o", "a.yaml")
+    hmmcli("show", "a.yaml", "-o", "b.npz")
+    hmmcli("show", "b.npz", "-o", "c.yaml")
+    assert Path("a.yaml").read_bytes() == Path("c.yaml").read_bytes()
+    with np.load("b.npz", allow_pickle=False) as arrays:
+        assert arrays["emissions"].shape == (4, len(arrays["symbols"]))
+
+
+def test_format_version_1_opens_whole():
+    model = load_model(str(Path(__file__).parent / "models" / "version-1.yaml"), print)
+    assert (model.states, model.symbols) == (("B", "no"), ("a", "010"))
+    assert model.classes == ("any", "lower *ing", "like a", "uncased2 中*", "capital-hyphen")
+    assert model.rows()["transitions"].tolist() == [[0.5, 0.25, 0.25], [0, 0.9, 0.1]]
+    assert model.emissions.tolist() == [
+        [0.5, 0, 0.1, 0.2, 0.1, 0.1, 0],
+        [0.25, 0.5, 0.24999, 0, 0, 0, 1e-5],
+    ]
+    assert (model.reads_characters, model.training) == (
+        True,
+        {"method": "supervised", "smoothing": "auto"},
+    )
+
+
+def test_short_forms():
+    model = loaded(
+        "pi: {b: 1}\nA: {a: {a: 1/3, b: 2/3}, b: &row [.5, 5e-1]}\nB: {b: {no: 1}, a: {010: 1}}"
+    )
+    assert (model.states, model.symbols) == (("a", "b"), ("no", "010"))
+    assert model.transitions.tolist() == [[1 / 3, 2 / 3], [0.5, 0.5]]
+    assert model.emissions.tolist() == [[0, 1], [1, 0]]
+    assert loaded(BODY).states == ("1", "2")
+
+
+@pytest.mark.parametrize(
+    ("row", "rescaled"), [("0.5, 0.5000000001", False), (".66, .33", True), (".5, .51", True)]
+)
+def test_nearly_right_rows(row, rescaled):
+    notes = []
+    start = loaded(BODY.replace("1, 0]\n", f"{row}]\n", 1), notes).start
+    assert len(notes) == rescaled
+    assert (start.tolist() != [float(number) for number in row.split(",")]) == rescaled
+    assert start.sum() == pytest.approx(1, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ("", "empty"),
+        ("x y x", "not a model"),
+        ("version: 2\nnovelty: 1\n" + BODY, "newer"),
+        (BODY.replace("start: [1, 0]\n", ""), "no start"),
+        (BODY + "pi: [1, 0]", "twice"),
+        (BODY.replace("[1, 0]", "[0.5, 0.48]"), ":1: the start probabilities sum to 0.98"),
+        (BODY.replace("[1, 0]", "[1.5, -0.5]"), "negative"),
+        (BODY.replace("[1, 0]", "[nan, 1]"), "'nan' is not a probability"),
+        (BODY.replace("[1, 0]", "[1_0, 1]"), "'1_0' is not a probability"),
+        (BODY.replace("[1, 0]", "[1/0, 1]"), "'1/0' is not a probability"),
+        (BODY.replace("[1, 0]", "[1e-999, 1]"), "too small"),
+        (BODY.replace("[1, 0]", "[0,5, 0,5]"), "decimal comma"),
+        (BODY.replace("x: 0.5, y: 0.5", "x: 0,4, y: 0,6"), "decimal comma"),
+        (BODY.replace("{x: 1}", "{x:1}"), "space after"),
+        (BODY.replace("[0, 1]]", "[0, 1]"), ":2: not valid YAML"),
+        (BODY.replace("[[0.5, 0.5], [0, 1]]", "[[0.5, 0], [0.5, 1]]"), "transpose"),
+        (BODY + "end: [0.1, 0]", "transitions and end of state '1' sum to 1.1"),
+        (BODY + "symbols: [x, y, x]", "'x' twice"),
+        (BODY + "symbols: [x, yy]", "Did you mean 'yy'"),
+        (BODY + "unknown: {lower: [0, 0]}", "`any`"),
+        (BODY + "---\n" + BODY, "second YAML document"),
+        ("start: &a [*a]", "alias"),
+        ("start: " + "[" * 50 + "]" * 50, "nested more than"),
+        ("start: " + "[" * 100_000, "nest"),
+        (
+            "".join(f"k{n}: &k{n} [{f'*k{n - 1}, ' * 9 if n else ''}1]\n" for n in range(12)),
+            "aliases",
+        ),
+        (BODY + f"states: {list(range(limits.STATES + 1))}", "limit"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_bad_models(text, told):
+    message = refused("show", write("m.yaml", text))
+    assert message.startswith("m.yaml") and told in message, message
+
+
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        ({"start": [np.nan, 1]}, "not a number"),
+        ({"start": [1.0]}, "shape"),
+        ({"transitons": [1.0]}, "Did you mean"),
+        ({"states": np.array([{}, {}], object)}, "pickle"),
+        ({"version": 9}, "newer"),
+    ],
+)
+def test_bad_npz_models(change, told):
+    arrays = {"states": ["a", "b"], "symbols": ["x"], "start": [1, 0], "emissions": [[1], [1]]}
+    np.savez("m.npz", **arrays | {"transitions": np.eye(2)} | change)
+    assert told in refused("show", "m.npz")
