@@ -68,10 +68,10 @@ def main(options):
         )
     train, test = (options.data / f"segmentation/gsdsimp-{part}.txt" for part in ("dev", "test"))
     f1 = _scored(train, test, "--input-format=segmented")["f1"]
-    print(
-        f"\nWord F1 on GSDSimp, dev → test: {100 * f1:.2f}. jieba's own HMM: {100 * _jieba_f1(test):.2f}."
-    )
-    _gate(options.data / "events", options.seed)
+    print(f"\nWord F1 on GSDSimp: {f1:.2%}, against {_jieba_f1(test):.2%} for jieba's own HMM.")
+    heading("A gate on the HDFS logs", "split", "gate", "abnormal caught", "held-out normal failed")
+    for seed in range(3 * options.seed, 3 * options.seed + 3):
+        _gate(options.data / "events", seed)
 
 
 def _gate(events, seed):
@@ -85,22 +85,18 @@ def _gate(events, seed):
         "test": lines[fifth : 2 * fifth],
     }.items():
         Path(name).write_text("".join(part))
-    hmmcli("train-em", "train", "--states", 16, "--end", "--pseudocount", 0.001, "-o", "gate.yaml")
+    hmmcli("train-em", "train", "--states", 8, "--end", "--pseudocount", 0.001, "-o", "gate.yaml")
 
     def summary(data, *flags):
         return json.loads(
             hmmcli("evaluate", "gate.yaml", data, "--format", "json", *flags, check=False)
         )["summary"]
 
-    gate = summary("tune", "--unknown", "impossible")["per_token_quantiles"]["0.005"]
+    gate = summary("tune", "--unknown", "impossible")["per_token_quantiles"]["0.01"]
     caught, failed = (
         len(s["failed"]) / s["sequences"]
         for s in (
             summary(data, "--fail-under", gate) for data in (events / "hdfs-abnormal.txt", "test")
         )
     )
-    print(
-        f"\nOn the HDFS logs, a gate at {gate:.3f} catches {caught:.2%} of the abnormal sequences",
-        end=" ",
-    )
-    print(f"and fails {failed:.2%} of held-out normal ones.")
+    row(seed, f"{gate:.3f}", f"{caught:.2%}", f"{failed:.2%}")

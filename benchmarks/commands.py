@@ -103,9 +103,7 @@ def main(options):
         for _ in range(30)
     ]
     ours, empty = np.min(pairs, axis=0)
-    print(
-        f"\nThree tokens take {ours / empty:.2f} times an empty command's {empty:.3f} s (target 1.2)."
-    )
+    print(f"\nThree tokens take {ours / empty:.2f} times an empty command's {empty:.3f} s.")
     _other_commands(words)
 
 

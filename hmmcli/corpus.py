@@ -54,12 +54,26 @@ class Coded(NamedTuple):
         return list(map(self.names.__getitem__, self.codes[part].tolist()))
 
 
-def code(runs: Iterable[Sequence[str]]) -> Coded:
+class Coder:
     """Numbers texts in order of first appearance. Short runs keep the work in cache."""
-    index: defaultdict[str, int] = defaultdict(count().__next__)
-    parts = [np.fromiter(map(index.__getitem__, run), np.int32, len(run)) for run in runs]
-    codes = np.concatenate(parts) if parts else np.empty(0)
-    return Coded(list(index), codes.astype(index_type(len(index))))
+
+    def __init__(self) -> None:
+        self._index: defaultdict[str, int] = defaultdict(count().__next__)
+        self._parts = [np.empty(0, np.int32)]
+
+    def add(self, run: Sequence[str]) -> None:
+        self._parts.append(np.fromiter(map(self._index.__getitem__, run), np.int32, len(run)))
+
+    def coded(self) -> Coded:
+        codes = np.concatenate(self._parts).astype(index_type(len(self._index)))
+        return Coded(list(self._index), codes)
+
+
+def code(runs: Iterable[Sequence[str]]) -> Coded:
+    coder = Coder()
+    for run in runs:
+        coder.add(run)
+    return coder.coded()
 
 
 class Origins(NamedTuple):

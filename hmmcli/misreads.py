@@ -54,6 +54,9 @@ def check_learnable(batch: Batch) -> None:
         _refuse(batch, "columns" if len(set(tokens)) <= 0.7 * len(tokens) else "chars")
     if _mostly(tokens, lambda token: len(token) > 1 and token[-1] in ",;", 0.5):
         _refuse(batch, "csv")
+    openers = [batch.tokens.at(start) for start in batch.offsets[:-1][:_LOOKED_AT]]
+    if len(openers) > 2 and _mostly(openers, re.compile("[^,;]([,;])[^,;]+\\1").search):
+        _refuse(batch, "csv")
     if _in_columns(batch):
         _refuse(batch, "columns")
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pytest
 import yaml
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from hmmcli.cli import run
 from hmmcli.display.tables import error_console
@@ -18,6 +19,7 @@ SAMPLES = ROOT / "samples"
 BIN = Path(sys.executable).parent
 ENVIRONMENT = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 
+threadpool_limits(1)  # as the entry point arranges for a real process
 settings.register_profile(
     "seeded",
     derandomize=True,

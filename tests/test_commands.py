@@ -115,6 +115,11 @@ def test_sampling_is_seeded_and_feeds_the_other_commands():
     assert [
         row["length"] for row in hmmcli("evaluate", arguments[1], write("a.txt", text)).rows
     ] == ["70000"] * 2
+    hmmcli(*arguments, "-o", "a.fa")
+    assert (
+        hmmcli("evaluate", arguments[1], "a.fa").out
+        == hmmcli("evaluate", arguments[1], "a.txt").out
+    )
     assert "never ends" in refused(
         "sample", model_file([1, 0], [[0.5, 0.25], [0, 1]], [[1, 0]] * 2, end=[0.25, 0])
     )
@@ -237,6 +242,18 @@ def test_show_gives_stays_and_long_run_shares():
         ["E"],
         [["C", "D"]],
     )
+
+
+def test_long_run_shares_span_any_range():
+    size = 300
+    moves = 0.95 * np.eye(size, k=1) + 0.05 * np.eye(size, k=-1)
+    moves[0, 0], moves[-1, -1] = 0.05, 0.95
+    order = np.random.default_rng(0).permutation(size)
+    model = model_file(
+        [1 / size] * size, moves[np.ix_(order, order)].tolist(), [[1]] * size, map(str, order), "x"
+    )
+    found = {s["state"]: s["share"] for s in hmmcli("show", model, *JSON).json["states"]}
+    assert found["299"] == approx(18 / 19)
 
 
 @pytest.mark.parametrize(

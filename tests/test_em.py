@@ -91,6 +91,29 @@ def test_a_search_on_a_sample_finishes_on_everything(monkeypatch, shape):
     assert report["summary"]["log_likelihood"] == approx(best, abs=0.5) == score("out.yaml", data)
 
 
+def test_a_left_to_right_search_sees_a_long_sequence_whole(monkeypatch):
+    monkeypatch.setattr(search, "SAMPLE_TOKENS", 400)
+    rng = np.random.default_rng(0)
+    parts = [rng.choice(list("abc"), 500, p=np.roll([0.8, 0.1, 0.1], n)) for n in range(3)]
+    _, model = train(
+        "-s",
+        " ".join(np.concatenate(parts)),
+        "--states",
+        3,
+        "--topology",
+        "left-to-right",
+        "--restarts",
+        4,
+    )
+    assert_allclose(model.emissions, 0.1 + 0.7 * np.eye(3), atol=0.06)
+
+
+def test_impossible_held_out_data_leaves_the_choice_to_bic():
+    options = "--held-out", write("b.txt", "x new\n"), "--unknown", "impossible"
+    outcome = hmmcli("train-em", "-s", "x y x x", "--states", "1..2", *options, "-o", "out.yaml")
+    assert "BIC chose" in outcome.err
+
+
 def test_acceleration_takes_fewer_iterations_to_the_same_place():
     arguments = "--init", general(symbols="wx"), drawn(100), "--unknown", "missing"
     plain, quick = (train(*arguments, *more)[0]["summary"] for more in ([], ["--accelerate"]))

@@ -85,7 +85,7 @@ def test_ice_cream():
 
 
 def test_casino():
-    """The book's rolls are not ours to ship; DATA in `make bench` names the same folder."""
+    """The book's rolls are not ours to ship, so they are read from beside the checkout."""
     rolls = SAMPLES.parent.parent / "shared" / "data" / "dna" / "casino.fa"
     if not rolls.exists():
         pytest.skip("needs the 300 rolls of Durbin et al.")

@@ -94,12 +94,13 @@ def test_format_version_1_opens_whole():
 
 def test_short_forms():
     model = loaded(
-        "pi: {b: 1}\nA: {a: {a: 1/3, b: 2/3}, b: &row [.5, 5e-1]}\nB: {b: {no: 1}, a: {010: 1}}"
+        "pi: {b: 1}\nA: {a: {a: 1/3, b: 2/3}, b: {b: .5, a: 5e-1}}\nB: {b: {no: 1}, a: {010: 1}}"
     )
     assert (model.states, model.symbols) == (("a", "b"), ("no", "010"))
     assert model.transitions.tolist() == [[1 / 3, 2 / 3], [0.5, 0.5]]
     assert model.emissions.tolist() == [[0, 1], [1, 0]]
     assert loaded(BODY).states == ("1", "2")
+    assert loaded(BODY.replace("[1, 0]", "{2: 1}")).start.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -132,6 +133,7 @@ def test_nearly_right_rows(row, rescaled):
         (BODY.replace("{x: 1}", "{x:1}"), "space after"),
         (BODY.replace("[0, 1]]", "[0, 1]"), ":2: not valid YAML"),
         (BODY.replace("[[0.5, 0.5], [0, 1]]", "[[0.5, 0], [0.5, 1]]"), "transpose"),
+        ("pi: {H: 1, L: 0}\nA: [[1, 0], [0, 1]]\nB: {L: {b: 1}, H: {a: 1}}", "different orders"),
         (BODY + "end: [0.1, 0]", "transitions and end of state '1' sum to 1.1"),
         (BODY + "symbols: [x, y, x]", "'x' twice"),
         (BODY + "symbols: [x, yy]", "Did you mean 'yy'"),

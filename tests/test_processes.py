@@ -71,6 +71,23 @@ def test_a_closed_pipe_is_silent():
     assert (process.wait(), process.stderr.read()) == (141, b"")
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize(
+    ("rest", "status"),
+    [
+        ("2>/dev/full", 0),
+        ("2>&-", 0),
+        ("-o out >&-", 0),
+        (">&-", 2),
+        (">/dev/full", 2),
+        ("-h >/dev/full", 2),
+    ],
+)
+def test_full_and_closed_streams(rest, status):
+    command = f"hmmcli evaluate {general()} -s x {rest}"
+    assert subprocess.run(command, shell=True, env=ENVIRONMENT, **PIPES).returncode == status
+
+
 def test_a_full_disk_leaves_the_old_file():
     def shrink_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))

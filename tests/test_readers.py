@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hmmcli import limits
 from hmmcli.formats import files
 from hmmcli.formats.models import load_model
-from hmmcli.formats.readers import read, tables
+from hmmcli.formats.readers import read, table_rows, tables
 from hmmcli.formats.readers.options import InputFormat, ReadOptions
 
 REST = "\t_" * 6
@@ -72,7 +72,7 @@ def test_block_boundaries_change_nothing(kind, monkeypatch):
     whole = sequences("data", kind.split()[0], **options)
     monkeypatch.setattr(tables, "_BATCH_CELLS", 5)
     monkeypatch.setattr(tables, "_LOOKED_AT", 5)
-    monkeypatch.setattr(tables, "_RUN_CELLS", 5)
+    monkeypatch.setattr(table_rows, "_RUN_CELLS", 5)
     for size in 7, 64, 201:
         monkeypatch.setattr(files, "CHUNK", size)
         assert sequences("data", kind.split()[0], **options) == whole
@@ -147,6 +147,7 @@ def test_fasta_ignores_case_and_knows_dna_from_protein():
             {"id_column": "id", "columns": "8:00:10:00"},
         ),
         ("p,,x,y\nq,y,,x\nr,x\n", {"id_column": "1"}),
+        (",a,b,c\np,,x,y\nq,y,,x\nr,x\n", {"id_column": "1"}),
         (
             "n,id,e\n1,p,\n2,q,y\n3,r,x\n\n4,p,x\n5,q,\n6,q,x\n7,p,y\n",
             {"id_column": "2", "token_column": "3"},
@@ -156,6 +157,15 @@ def test_fasta_ignores_case_and_knows_dna_from_protein():
 def test_tables(text, options):
     expected = [("p", ["", "x", "y"]), ("q", ["y", "", "x"]), ("r", ["x"])]
     assert sequences(write("a.csv", text), **options) == expected
+
+
+def test_a_first_row_is_never_lost_as_a_header():
+    write("a.tsv", "u1\tSmith, J\nu2\tJones, K\nu2\tJones, K\n")
+    found = sequences("a.tsv", id_column="1", token_column="2")
+    assert found == [("u1", ["Smith, J"]), ("u2", ["Jones, K"] * 2)]
+    write("a.csv", "new,other\nx,y\ny,x\n")
+    assert "--no-header" in refused("evaluate", general(), "a.csv", "--fail-under", -5)
+    assert len(sequences(write("a.csv", "x,y\ny,x,x,z,w\ny,y\nx\nx,x\n"))) == 5
 
 
 def test_line_numbers_count_newlines_inside_cells():
@@ -186,6 +196,12 @@ def test_line_numbers_count_newlines_inside_cells():
         ),
         ("a.csv", 'a,b\nx,"y\nx,y\n', [], "a.csv:2: a quote"),
         ("a.csv", "aa,b\nx,y\n", ["--columns", "a:b"], "Did you mean 'aa'"),
+        ("a.csv", "Survey\nx,y\ny,x\nx,x\n", [], "a.csv:1: this row is unlike"),
+        ("a.csv", "a,b,c\nid,s,t\np,x,y\nq,y,x\nr,x,x\n", ["--id-column", 1], "two rows"),
+        ("a.csv", "id,age,s,t\np,31,x,y\nq,45,y,x\n", ["--id-column", "id"], "--columns s:t"),
+        ("a.csv", "id,e\np,x\nTotal\n", ["--id-column=id", "--token-column=e"], "a.csv:3:"),
+        ("a.tsv", 'e\tn\n"\t1\nx\t2\n"\t3\n', ["--token-column=e"], "a.tsv:2: a quote"),
+        ("a.txt", "u,a,2024 10:00\nu,b,2024 11:00\nv,a,2024 12:00\n", [], "--input-format csv"),
         ("a.conll", "a X\nb\n", [], "a.conll:2:"),
         ("a.conllu", "1 a _ X\n", [], "a.conllu:1:"),
         ("a.conllu", CONLLU.replace("\n\n", "\n"), [], "a.conllu:7: a sentence starts"),

@@ -48,10 +48,16 @@ def test_new_words_are_guessed_from_their_spelling():
         "decode", "m.yaml", *inline("Oona hummed softly", "THE STORM ended", "§ 42 中文")
     ).rows
     assert [row["states"] for row in guessed[:2]] == ["PROPN VERB ADV", "DET NOUN VERB"]
-    scored = hmmcli(
-        "decode", "m.yaml", SAMPLES / "story-test.tagged", "--score", "--format", "json"
-    )
-    assert scored.json["summary"]["unknown_accuracy"] == 1
+    sentence = "The/DET sailors/NOUN mended/VERB the/DET ropes/NOUN calmly/ADV"
+    scored = hmmcli("decode", "m.yaml", "-s", sentence, "--score", "--format", "json").json
+    assert (scored["summary"]["unknown_share"], scored["summary"]["unknown_accuracy"]) == (0.5, 1)
+
+
+@pytest.mark.parametrize("count", [400, 700, 2000])
+def test_equally_common_tokens_stay_about_equally_probable(count):
+    write("a.tagged", "".join(f"id{n}/ID ok/OK\n" * 3 for n in range(count)))
+    chances = train("a.tagged").emissions[0, :count]
+    assert chances.max() < 1.02 * chances.min()
 
 
 def test_an_unknown_token_costs_its_class_and_em_carries_on():

@@ -16,7 +16,7 @@ _QUIET = ("--quiet", "-q")
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"hmmcli {__version__}")
+        typer.echo(f"hmmcli {__version__}")
         raise typer.Exit
 
 

@@ -20,10 +20,7 @@ def training_files(
     source: Input, options: ReadOptions, scheduler: str | None, running: Running
 ) -> Iterator[Shards[list[Batch]]]:
     if scheduler is None:
-        batches = list(source.batches(options, running, "Reading"))
-        for batch in batches:
-            batch.notes.clear()  # already shown
-        yield Shards([batches])
+        yield Shards([list(source.batches(options, running, "Reading"))])
         return
     if source.sequence or any(path == "-" or path.startswith("/dev/std") for path in source.paths):
         raise UserError(

@@ -1,6 +1,7 @@
 """The options of train-em, checked against each other before any work."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -10,6 +11,8 @@ from hmmcli import limits
 from hmmcli.cli.options import End, Seed, Symbols, finite, names_in
 from hmmcli.errors import UserError, listed, quoted, suggestion
 from hmmcli.learning.baum_welch import Rules
+from hmmcli.learning.unsupervised import blank_models
+from hmmcli.learning.workload import Census
 from hmmcli.model import PARTS, Model
 
 
@@ -94,7 +97,11 @@ class Learning:
         accelerated = self.init is None if self.accelerate is None else self.accelerate
         self.rules = Rules(self.max_iter, self.tol, accelerated, self.pseudocount, frozen)
 
-    def check_against(self, model: Model) -> None:
+    def blanks(self, censuses: Iterable[Census], missing: list[str]) -> list[Model]:
+        one_way = self.topology == "left-to-right"
+        return blank_models(censuses, self.sizes, missing, self.declared, self.end, one_way)
+
+    def checked(self, model: Model) -> Model:
         where = self.init or ""
         if self.sizes and list(self.sizes) != [len(model.states)]:
             problem = (
@@ -109,6 +116,7 @@ class Learning:
             )
         if self.end and model.end is None and "transitions" in self.rules.frozen:
             raise UserError("--end would change the frozen transitions", "Leave one out.", where)
+        return model
 
 
 def _sizes(text: str) -> range:

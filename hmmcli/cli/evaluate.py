@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -70,8 +71,9 @@ def evaluate(
     def fields() -> dict[str, object]:
         return summary.fields() | ({} if fail_under is None else {"failed": failed})
 
+    options = replace(source.read_options(model), expects_new_tokens=fail_under is not None)
     label = destination.progress_label("Evaluating")
-    with closing(source.batches(source.read_options(model), running, label)) as batches:
+    with closing(source.batches(options, running, label)) as batches:
         if destination.format == "json":
             from hmmcli.formats.writers import json
 

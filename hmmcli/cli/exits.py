@@ -41,25 +41,30 @@ def exit_status(invoke: Callable[[], None]) -> int:
     handlers = {
         number: signal.signal(number, _on_signal) for number in (signal.SIGINT, signal.SIGTERM)
     }
-    for stream in sys.stdout, sys.stderr:
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    for name, mode in ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY):
+        if getattr(sys, name) is None:  # closed by the shell: results fail, messages vanish
+            setattr(sys, name, os.fdopen(os.open(os.devnull, mode), "w"))
+        getattr(sys, name).reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         invoke()
     except SystemExit as done:
-        return int(done.code or 0)
+        return CLOSED_PIPE if done.code == 1 else int(done.code or 0)  # typer's 1 means that
     except Signalled as stop:
         return 128 + stop.number
     except Escape as escape:
         return _status_of(escape.__cause__)
+    except OSError as error:  # from typer itself, printing help
+        return _status_of(UserError(f"cannot write: {error.strerror}", "Check the output."))
     except Exception as error:
         return _status_of(error)
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-        try:
-            sys.stdout.flush()
-        except OSError:  # or Python would try again at exit, and complain
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        for stream in sys.stdout, sys.stderr:
+            try:
+                stream.flush()
+            except OSError:  # or Python would try again at exit, and complain
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     return 0
 
 

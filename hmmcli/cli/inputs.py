@@ -118,9 +118,12 @@ class Input:
         with live(bar.render, bool(label) and not running.quiet):
             for source in self.sources:
                 for batch in read(source, options, bar.on_read):
+                    for note in batch.notes:
+                        running.note(note)
+                    batch.notes.clear()
                     yield batch
                     bar.on_batch()
-                    for note in batch.notes:
+                    for note in batch.notes:  # from checking it against the model
                         running.note(note)
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from math import isfinite
@@ -17,6 +18,7 @@ from hmmcli.errors import UserError
 from hmmcli.formats import files
 from hmmcli.formats.text import visible
 
+PLOT_EXTENSIONS = (".png", ".svg", ".pdf")
 _MOST_NOTES = 20
 
 
@@ -71,7 +73,7 @@ def need_extra(module: str, extra: str, option: str) -> None:
 def check_outputs(inputs: list[str], output: str | None, plot: str | None = None) -> None:
     """Before the work, not after."""
     if plot is not None:
-        if files.split_extension(plot)[1:] not in ((".png", ""), (".svg", ""), (".pdf", "")):
+        if not plot.lower().endswith(PLOT_EXTENSIONS):
             raise UserError("a plot cannot be saved as this", "Use .png, .svg or .pdf.", plot)
         if output and os.path.realpath(plot) == os.path.realpath(output):
             raise UserError("-o and --plot name the same file", "Change one.", plot)
@@ -109,4 +111,5 @@ class Running:
 
     def show(self, blocks: Iterable[Block]) -> None:
         if not self.quiet:
-            draw(error_console(), blocks)
+            with suppress(OSError):  # a summary that cannot be shown does not undo the work
+                draw(error_console(), blocks)

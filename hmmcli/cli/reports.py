@@ -6,6 +6,7 @@ import typer
 
 from hmmcli.cli.outputs import Destination
 from hmmcli.errors import UserError
+from hmmcli.formats.models import check_model_name
 
 Format = Literal["table", "tsv", "json"]
 ReportFormat = Annotated[
@@ -14,7 +15,8 @@ ReportFormat = Annotated[
 ]
 
 
-def check_report(output: str, report_format: str | None) -> None:
+def check_training_output(output: str, report_format: str | None) -> None:
+    check_model_name(output)
     if output == "-" and report_format in ("tsv", "json"):
         raise UserError(
             "the model and the report cannot share standard output", "Name a file with -o."

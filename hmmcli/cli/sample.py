@@ -8,12 +8,11 @@ from hmmcli import limits
 from hmmcli.cli.options import ModelPath, OutputPath, Running, Seed, check_outputs
 from hmmcli.cli.outputs import Destination
 from hmmcli.display.progress import Bar, live
-from hmmcli.errors import UserError
 from hmmcli.formats.models import load_model
-from hmmcli.formats.writers import json, labelled_writer, tsv
+from hmmcli.formats.writers import cannot_hold, json, labelled_writer, tsv
 from hmmcli.results import samples
 
-Format = Literal["tokens", "chars", "tagged", "columns", "csv", "tsv", "json"]
+Format = Literal["tokens", "chars", "fasta", "tagged", "columns", "csv", "tsv", "json"]
 _DEFAULT_LENGTH = 20
 
 
@@ -37,7 +36,7 @@ def sample(
         Format | None,
         typer.Option(
             "--format",
-            help="Default: tokens, or chars for a model of characters. The others add the states.",
+            help="Default: tokens, or chars for a model of characters. From tagged on, states too.",
         ),
     ] = None,
     running: Running,
@@ -53,10 +52,8 @@ def sample(
     destination = Destination(
         output, output_format, Format, "chars" if model.reads_characters else "tokens"
     )
-    if destination.format == "chars" and max(map(len, model.symbols)) > 1:
-        raise UserError(
-            "chars output cannot hold symbols of several characters", "Use --format tokens."
-        )
+    if destination.format in ("chars", "fasta") and max(map(len, model.symbols)) > 1:
+        raise cannot_hold(destination.format, "symbols of several characters", other="tokens")
     if model.end is not None and length:
         running.note("--length is not used: this model's end probabilities decide the lengths")
     drawn = samples.sample(

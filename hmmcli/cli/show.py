@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from hmmcli.cli.options import ModelPath, PlotPath, Running, check_outputs
+from hmmcli.cli.options import PLOT_EXTENSIONS, ModelPath, PlotPath, Running, check_outputs
 from hmmcli.cli.outputs import Destination
 from hmmcli.display.models import model_tables
 from hmmcli.errors import UserError
 from hmmcli.formats.dot import dot_lines
 from hmmcli.formats.files import split_extension
-from hmmcli.formats.models import load_model, save_model
+from hmmcli.formats.models import check_model_name, load_model, save_model
 from hmmcli.formats.writers import json, tsv
 from hmmcli.results import structure
 
@@ -46,6 +46,10 @@ def show(
     converts = extension in _MODELS
     if converts and output_format:
         raise UserError("a converted model has no --format", "Leave it out.", output or "")
+    if output and converts:
+        check_model_name(output)
+    if extension in PLOT_EXTENSIONS:
+        raise UserError("-o draws no pictures", "Use --plot, or -o FILE.dot.", output or "")
     default = "dot" if extension in (".dot", ".gv") else "table"
     destination = Destination(output, output_format, Format, default)
     check_outputs([model_path], output, plot)

@@ -7,7 +7,7 @@ import typer
 
 from hmmcli.cli.inputs import Input
 from hmmcli.cli.options import End, Running, Symbols, TrainedPath, check_outputs, names_in
-from hmmcli.cli.reports import ReportFormat, check_report, write_report
+from hmmcli.cli.reports import ReportFormat, check_training_output, write_report
 from hmmcli.display import summaries
 from hmmcli.errors import UserError, quoted
 from hmmcli.formats.models import save_model
@@ -51,7 +51,7 @@ def train_supervised(
       hmmcli train-supervised samples/story.tagged -o tagger.yaml
     """
     added = _added_count(smoothing)
-    check_report(output, report_format)
+    check_training_output(output, report_format)
     check_outputs(source.paths, output)
     batches = list(source.batches(source.read_options(None, needs_labels=True), running, "Reading"))
     model, counts = supervised.train_supervised(

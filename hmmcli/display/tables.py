@@ -25,8 +25,13 @@ _GAP = 3
 Cell = str | Text
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with the status of a failed check
+
+
 def _console(file: IO[str], terminal: bool, width: int | None) -> Console:
-    return Console(
+    return _Console(
         file=file,
         force_terminal=terminal,
         force_interactive=terminal,

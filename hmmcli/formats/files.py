@@ -28,10 +28,10 @@ def display_name(path: str) -> str:
 def split_extension(path: str) -> tuple[str, str, str]:
     """The stem, the extension in lower case, and the compression suffix."""
     stem, extension = os.path.splitext(path)
-    if extension not in _COMPRESSED:
+    if extension.lower() not in _COMPRESSED:
         return stem, extension.lower(), ""
     stem, inner = os.path.splitext(stem)
-    return stem, inner.lower(), extension
+    return stem, inner.lower(), extension.lower()
 
 
 def read_chunks(

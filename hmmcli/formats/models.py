@@ -3,12 +3,20 @@
 from hmmcli import limits
 from hmmcli.errors import Notify, UserError
 from hmmcli.formats import files
+from hmmcli.formats.writers import format_of
 from hmmcli.formats.yaml_reader import read_yaml_model
 from hmmcli.model import Model
 
 
 def is_npz(path: str) -> bool:
     return path.lower().endswith(".npz")
+
+
+def check_model_name(path: str) -> None:
+    """Refuses a name that promises something other than what would be written."""
+    extension = files.split_extension(path)[1]
+    if not is_npz(path) and (extension in (".npz", ".dot") or format_of(path)):
+        raise UserError("a model cannot be saved under this extension", "Use .yaml or .npz.", path)
 
 
 def load_model(path: str, notify: Notify) -> Model:

@@ -19,6 +19,8 @@ _KEYS = ("version", *_NEEDED, "end", "classes", "unknown", "unit", "training")
 
 
 def write_npz_model(model: Model, stream: BinaryIO) -> None:
+    if any(name.endswith("\0") for name in (*model.states, *model.symbols, *model.classes)):
+        raise UserError("NumPy would drop the NUL that ends a name", "Save the model as YAML.")
     known, unknown = np.split(model.emissions, [len(model.symbols)], axis=1)
     arrays: dict[str, Any] = {
         "version": FORMAT_VERSION,
@@ -100,4 +102,7 @@ def _load(path: str) -> dict[str, NDArray[Any]]:
     except UserError:
         raise
     except Exception as error:  # zipfile, zlib and NumPy's header parser each have their own
+        if "pickle" in str(error):
+            problem = "an array holds Python objects, which only pickle could load"
+            raise UserError(problem, "Save names with .astype(str).", path) from None
         raise unreadable(path, error) from None

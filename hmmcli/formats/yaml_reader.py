@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -136,9 +135,9 @@ class _Reader:
         return entry.value == "chars"
 
     def _declared(self, key: str) -> tuple[str, ...]:
-        node = self._node(self._entries[key], key)
-        if node.keys is not None:
-            raise self._error(node.line, f"{key} should be a list", "Write it as [a, b].")
+        node, line = self._entries[key]
+        if isinstance(node, str) or node.keys is not None:
+            raise self._error(line, f"{key} should be a list of names", "Write it as [a, b].")
         names = [
             self._text(Entry(*pair), "a name") for pair in zip(node.values, node.lines, strict=True)
         ]
@@ -146,25 +145,40 @@ class _Reader:
         check_names(key, names, self._locate)
         return tuple(names)
 
-    def _inner_maps(self, key: str) -> list[list[str]]:
-        rows = self._node(self._entries[key], key).values
-        return [row.keys for row in rows if isinstance(row, Node) and row.keys]
+    def _inner(self, key: str) -> list[Node]:
+        return [row for row in self._node(self._entries[key], key).values if isinstance(row, Node)]
 
     def _states(self) -> tuple[str, ...]:
         if "states" in self._entries:
             return self._declared("states")
         # Rows first: they name every state, where a vector may leave out its zeros.
-        nodes = [
-            self._node(self._entries[key], key) for key in ("transitions", "emissions", "start")
-        ]
-        named = [node.keys for node in nodes if node.keys] + self._inner_maps("transitions")
+        keys = [key for key in (*PARTS[1:], "start", "end") if key in self._entries]
+        nodes = [self._node(self._entries[key], key) for key in keys] + self._inner("transitions")
         numbered = [str(number + 1) for number in range(len(nodes[0].values))]
-        return tuple(dict.fromkeys(chain.from_iterable(named))) or tuple(numbered)
+        named = {name for node in nodes for name in node.keys or ()}
+        if nodes[0].keys is None and named <= set(numbered):
+            return tuple(numbered)
+        return self._inferred("states", nodes)
+
+    def _inferred(self, key: str, nodes: list[Node]) -> tuple[str, ...]:
+        """The names in the maps. Where lists need their order, the maps must agree on it."""
+        names = tuple(dict.fromkeys(name for node in nodes for name in node.keys or ()))
+        ranks = {name: rank for rank, name in enumerate(names)}
+        if any(node.keys is None for node in nodes):
+            for node in nodes:
+                if node.keys and node.keys != sorted(node.keys, key=ranks.__getitem__):
+                    problem = (
+                        f"the maps name the {key} in different orders, so the lists are unclear"
+                    )
+                    raise self._error(
+                        node.line, problem, f"Add `{key}: [a, b]` in the lists' order."
+                    )
+        return names
 
     def _symbols(self) -> tuple[str, ...]:
         if "symbols" in self._entries:
             return self._declared("symbols")
-        symbols = tuple(dict.fromkeys(chain.from_iterable(self._inner_maps("emissions"))))
+        symbols = self._inferred("symbols", self._inner("emissions"))
         if not symbols:
             remedy = "Add `symbols: [a, b]`, in the order of the emissions' columns."
             raise self._error(self._entries["emissions"].line, "nothing names the symbols", remedy)

@@ -32,7 +32,7 @@ def smoothed_model(like: Model, counts: Counts, allowed: dict[str, Floats]) -> M
     fallback = np.broadcast_to(1 / len(emissions), emissions.T.shape)
     like = replace(like, classes=classes, emissions=fallback)
     model = estimate(like, replace(counts, emissions=emissions), prior)
-    return replace(model, emissions=_shortened(model.emissions))
+    return replace(model, emissions=np.apply_along_axis(_shortened, 1, model.emissions))
 
 
 def _witten_bell(counts: Floats, background: Floats) -> Floats:
@@ -41,12 +41,16 @@ def _witten_bell(counts: Floats, background: Floats) -> Floats:
     return distinct[:, None] * shares(background)
 
 
-def _shortened(rows: Floats) -> Floats:
-    """With a few digits each, which halves the file; a row's greatest takes up the slack."""
-    present = rows > 0
-    values = rows[present]
-    scales = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(values)))
-    short = np.zeros_like(rows)
-    short[present] = np.round(values * scales) / scales
-    short[np.arange(len(rows)), rows.argmax(axis=1)] += 1 - short.sum(axis=1)
+def _shortened(row: Floats) -> Floats:
+    """With a few digits each, which halves the file.
+
+    The greatest entries, which hold half the row, keep all their digits and take up the slack.
+    """
+    present = np.flatnonzero(row)
+    order = present[np.argsort(-row[present], kind="stable")]
+    great, small = np.split(order, [np.searchsorted(row[order].cumsum(), 0.5) + 1])
+    scales = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(row[small])))
+    short = np.zeros(len(row))
+    short[small] = np.round(row[small] * scales) / scales
+    short[great] = shares(row[great]) * (1 - short.sum())
     return short

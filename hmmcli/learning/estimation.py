@@ -6,9 +6,14 @@ import numpy as np
 
 from hmmcli.arrays import Floats, shares
 from hmmcli.engine.counts import Counts
+from hmmcli.errors import UserError
 from hmmcli.model import Model
 
 Prior = Mapping[str, Floats | float]  # what to add to each part's counts
+
+
+def nothing_to_learn() -> UserError:
+    return UserError("every token is missing, so there is nothing to learn", "Check the data.")
 
 
 def count_rows(counts: Counts, like: Model) -> dict[str, Floats]:

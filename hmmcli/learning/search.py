@@ -44,6 +44,13 @@ def default_restarts(states: int, tokens: int) -> int:
     return 1 if states == 1 else max(min(3 * states**2, affordable), 4 if states > 32 else 12)
 
 
+def _arena(like: Model, data: Workload) -> Workload:
+    """The data on which starts compete."""
+    # A left-to-right model cannot begin in mid-sequence.
+    sample = data.sample(max(SAMPLE_TOKENS, 500 * len(like.states)), whole=not like.start.all())
+    return sample if sample.tokens else data
+
+
 def search(
     like: Model,
     data: Workload,
@@ -54,10 +61,7 @@ def search(
 ) -> Found:
     size = len(like.states)
     rng = np.random.default_rng([seed, size])
-    arena = data if restarts == 1 else data.sample(max(SAMPLE_TOKENS, 500 * size))
-    if not arena.tokens:
-        arena = data
-    restarts = restarts or default_restarts(size, max(arena.distinct_tokens, 10_000))
+    arena = data if restarts == 1 else _arena(like, data)
     ended: list[Attempt] = []
     sampled, heat_rules = arena.length < data.length, rules
     if sampled and rules.tolerance:  # finer gains would only fit the sample's accidents

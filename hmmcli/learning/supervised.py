@@ -9,9 +9,15 @@ from hmmcli import limits
 from hmmcli.arrays import Floats, Ints, look_up
 from hmmcli.corpus import MISSING, WORD_STATES, Batch, Coded
 from hmmcli.engine.counts import Counts
-from hmmcli.errors import Notify, UserError, listed
+from hmmcli.errors import Notify, listed
 from hmmcli.learning import adaptive
-from hmmcli.learning.estimation import count_rows, estimate, in_natural_order, uniform_model
+from hmmcli.learning.estimation import (
+    count_rows,
+    estimate,
+    in_natural_order,
+    nothing_to_learn,
+    uniform_model,
+)
 from hmmcli.model import PARTS, Model
 
 
@@ -33,7 +39,7 @@ def train_supervised(
     labels = {name for batch in batches if batch.labels for name in batch.labels.names}
     seen = {name for batch in batches for name in batch.tokens.names} - {MISSING, *missing}
     if not seen:
-        raise UserError("every token is missing", "Check --missing.", batches[0].source)
+        raise nothing_to_learn()
     limits.check_model_size(len(labels), len(seen), batches[0].source)
     states = WORD_STATES if labels == set(WORD_STATES) else in_natural_order(labels)
     symbols = in_natural_order(seen | set(declared))

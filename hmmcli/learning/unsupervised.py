@@ -9,14 +9,14 @@ import numpy as np
 from hmmcli import limits
 from hmmcli.arrays import Floats
 from hmmcli.corpus import MISSING
-from hmmcli.encoding import AMBIGUOUS_BASES, BASES
-from hmmcli.errors import UserError
+from hmmcli.encoding import AMBIGUOUS_BASES, BASES, Encoded
 from hmmcli.learning import starts
 from hmmcli.learning.baum_welch import Iteration, Point, Rules, Run, Stop
-from hmmcli.learning.estimation import in_natural_order, uniform_model
+from hmmcli.learning.estimation import in_natural_order, nothing_to_learn, uniform_model
 from hmmcli.learning.search import Attempt, search
 from hmmcli.learning.workload import Census, Workload
 from hmmcli.model import Model, information_criteria
+from hmmcli.results.evaluation import evaluate
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,12 @@ class Fit:
     attempts: tuple[Attempt, ...] = ()
     sampled_tokens: int | None = None
     held_out: float | None = None
+
+    def scored_on(self, held_out: list[Encoded]) -> "Fit":
+        scores = [
+            evaluate(replace(part, model=self.model)).log_likelihoods.sum() for part in held_out
+        ]
+        return replace(self, held_out=float(sum(scores))) if scores else self
 
     def fields(self) -> dict[str, Any]:
         return {
@@ -64,7 +70,7 @@ def blank_models(
         if sum(census.tokens[base] for base in BASES) >= 0.8 * letters:
             seen -= AMBIGUOUS_BASES
     if not seen:
-        raise UserError("every token is missing, so there is nothing to learn", "Check the data.")
+        raise nothing_to_learn()
     symbols = in_natural_order(seen | set(declared))
     limits.check_model_size(sizes[-1], len(symbols))
     characters = census.formats <= {"chars", "segmented", "fasta"}
@@ -77,6 +83,8 @@ class Trainer:
     """Fits models to one workload, and knows at any moment the best that it has seen."""
 
     def __init__(self, data: Workload, rules: Rules, watch: Callable[[Run], None]) -> None:
+        if not data.tokens:
+            raise nothing_to_learn()
         self._data, self._rules, self._watch = data, rules, watch
         self._blank: Model | None = None
         self._leaders: dict[int, tuple[Run, Point, int, Model | None]] = {}

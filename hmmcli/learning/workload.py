@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial, reduce
 from itertools import pairwise
 from operator import add
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from hmmcli.corpus import Batch
 from hmmcli.encoding import Encoded, Encoder, chain_of
 from hmmcli.engine.chain import Chain, Sequences
 from hmmcli.engine.counts import Counts, Expectation
-from hmmcli.engine.forward import log_likelihoods
 from hmmcli.errors import UserError
 from hmmcli.misreads import check_learnable
 from hmmcli.model import Model
@@ -63,6 +62,15 @@ def take_census(batches: Sequence[Batch]) -> Census:
     return census
 
 
+class Description(NamedTuple):
+    key: str
+    sequences: int
+    longest: int
+    distinct_tokens: int  # what a pass covers
+    tallies: Ints  # the tokens of each row
+    notes: list[str]
+
+
 class Shard:
     """Sequences as rows of `chain_of(model)`, each distinct one held once."""
 
@@ -86,20 +94,18 @@ class Shard:
         ]
         return cls(parts, sources)
 
-    def describe(self, rows: int) -> tuple[int, int, Ints, list[str]]:
-        """Its sequences, the tokens that a pass covers, each row's tokens, and readers' notes."""
-        distinct = sum(len(expectation.sequences.tokens) for expectation in self._expectations)
-        notes = [note for source in self._sources for note in source.batch.notes]
-        tallies = reduce(add, (tally(part.tokens, rows) for part in self._parts))
-        return sum(map(len, self._parts)), distinct, tallies, notes
+    def describe(self, rows: int) -> Description:
+        return Description(
+            self.key,
+            sum(map(len, self._parts)),
+            max((int(part.lengths.max()) for part in self._parts), default=0),
+            sum(len(expectation.sequences.tokens) for expectation in self._expectations),
+            sum((tally(part.tokens, rows) for part in self._parts), np.zeros(rows, np.int64)),
+            [note for source in self._sources for note in source.batch.notes],
+        )
 
     def expect(self, chain: Chain) -> Counts:
         return reduce(add, (expectation(chain) for expectation in self._expectations))
-
-    def score(self, chain: Chain) -> float:
-        return sum(
-            float(log_likelihoods(chain, e.sequences) @ e.weights) for e in self._expectations
-        )
 
     def refuse_impossible(self, model: Model) -> None:
         _refuse_impossible(self._sources, model)
@@ -141,7 +147,7 @@ def _refuse_impossible(sources: Iterable[Encoded], model: Model) -> None:
 
 def _merged(parts: Sequence[Sequences]) -> Iterator[Sequences]:
     """Many small files would each run in too few lanes."""
-    bins = np.cumsum([len(part.tokens) for part in parts]) // _MERGED_TOKENS
+    bins = np.cumsum([len(part.tokens) for part in parts], dtype=np.int64) // _MERGED_TOKENS
     for first, stop in pairwise(np.flatnonzero(np.diff(bins, prepend=-1, append=-1)).tolist()):
         some = parts[first:stop]
         tokens = np.concatenate([part.tokens for part in some]) if len(some) > 1 else some[0].tokens
@@ -164,9 +170,10 @@ class Workload:
 
     def __init__(self, shards: Shards[Shard], outcomes: int) -> None:
         self._shards = shards
-        described = list(shards.collect(partial(_keyed_description, rows=outcomes + 1)))
-        keys, sequences, distinct, tallies, notes = zip(*described, strict=True)
+        described = list(shards.collect(partial(Shard.describe, rows=outcomes + 1)))
+        keys, sequences, longest, distinct, tallies, notes = zip(*described, strict=True)
         self.sequences: int = sum(sequences)
+        self._longest: int = max(longest)
         self.distinct_tokens: int = sum(distinct)
         self.frequencies: Ints = reduce(add, tallies)[:-1]
         self.tokens = int(self.frequencies.sum())  # observed ones
@@ -183,23 +190,20 @@ class Workload:
     def expect(self, model: Model) -> Counts:
         return reduce(add, self._shards.collect(partial(Shard.expect, chain=chain_of(model))))
 
-    def score(self, model: Model) -> float:
-        return sum(self._shards.collect(partial(Shard.score, chain=chain_of(model))))
-
     def refuse_impossible(self, model: Model) -> None:
         list(self._shards.collect(partial(Shard.refuse_impossible, model=model)))
 
-    def sample(self, tokens: int) -> "Workload":
-        """A local workload of about so many tokens, the same however the data is sharded."""
+    def sample(self, tokens: int, whole: bool) -> "Workload":
+        """A local workload of about so many tokens, the same however the data is sharded.
+
+        If it must be of `whole` sequences and these are long, it is this workload itself.
+        """
+        windows = np.arange(_SAMPLE_WINDOWS) * self.length // _SAMPLE_WINDOWS
+        width = tokens // _SAMPLE_WINDOWS
         if self.length <= 1.5 * tokens:
-            windows, width = np.zeros(1, np.int64), self.length
-        else:
-            windows = np.arange(_SAMPLE_WINDOWS) * self.length // _SAMPLE_WINDOWS
-            width = tokens // _SAMPLE_WINDOWS
+            windows, width = windows[:1], self.length
+        elif whole and self._longest > width:
+            return self
         pick = partial(Shard.excerpts, offsets=self._offsets, windows=windows, width=width)
         parts = [part for some in self._shards.collect(pick) for part in some]
         return Workload(Shards([Shard(parts)]), len(self.frequencies))
-
-
-def _keyed_description(shard: Shard, rows: int) -> tuple[Any, ...]:
-    return shard.key, *shard.describe(rows)

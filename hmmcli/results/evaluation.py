@@ -15,7 +15,7 @@ from hmmcli.engine import forward
 from hmmcli.errors import UserError
 from hmmcli.model import Model, information_criteria
 
-QUANTILES = (0, 0.001, 0.005, 0.01, 0.05, 0.25, 0.5, 0.75, 1)
+QUANTILES = (0, 0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 1)
 END = "<end>"
 _KEPT_SCORES = 500_000
 
@@ -61,6 +61,7 @@ def evaluate(encoded: Encoded, method: Method = Method.FORWARD) -> Evaluation:
         totals = forward.backward_log_likelihoods(chain, sequences)
     else:
         totals = forward.log_likelihoods(chain, sequences)
+    totals = np.minimum(totals, 0)  # rounding can leave a certainty just above 1
     impossible_at = forward.impossible_positions(chain, sequences, totals)
     observed = sequences.lengths - encoded.count(encoded.is_missing)
     return Evaluation(encoded, totals, impossible_at, observed)

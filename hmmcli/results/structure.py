@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Floats, log, shares
+from hmmcli.engine.arithmetic import log_sum
 from hmmcli.engine.chain import reachable
 from hmmcli.errors import listed
 from hmmcli.model import Model
 
+_LEAST_FLOAT = 5e-324
 _TYPICAL = 6
 _ALIKE = 1e-9
 
@@ -36,15 +38,15 @@ def long_run_shares(model: Model) -> Floats:
     arrivals = []
     for state in order:
         kept[state] = False
-        leaving = max(table[state] @ kept, 1e-300)
+        leaving = table[state] @ kept or _LEAST_FLOAT
         sources = np.flatnonzero(table[:, state] * np.append(kept, True))
-        arrivals.append(table[:size, state] * kept / leaving)
+        arrivals.append(log(table[:size, state] * kept) - np.log(leaving))
         table[sources] += np.outer(table[sources, state], table[state] * kept / leaving)
-    weights = leaders.astype(np.float64)
+    weights = np.where(leaders, 0, -np.inf)  # logarithms: a chain that drifts spans any range
     for state, arriving in zip(order[::-1], arrivals[::-1], strict=True):
-        weights[state] = weights @ arriving * recurs[state]
-    classes = reach[leaders] * weights
-    result: Floats = table[size, leaders] @ shares(classes)
+        weights[state] = log_sum(weights + arriving) if recurs[state] else -np.inf
+    classes = np.where(reach[leaders], weights, -np.inf)
+    result: Floats = table[size, leaders] @ np.exp(classes - log_sum(classes)[:, None])
     return result
 
 

@@ -86,6 +86,10 @@ def read_columns(source: Source) -> Iterator[Batch]:
             problem = f"this line has {found} where the first has {width}"
             raise source.error(first_line + rows[odd], problem, remedy)
         state_column = column_index(options.state_column, width - (token_column < width - 1))
+        if state_column == token_column:
+            raise UserError(
+                "the tokens and the states cannot share a column", "Change --state-column."
+            )
         if max(token_column, state_column * options.needs_labels) >= width:
             problem = f"there is no column {max(token_column, state_column) + 1}"
             remedy = (

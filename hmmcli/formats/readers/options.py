@@ -34,6 +34,7 @@ class ReadOptions:
     id_column: str | None = None
     columns: str | None = None
     header: bool | None = None
+    expects_new_tokens: bool = False  # so a first row of them need not be a header
     known_symbols: tuple[str, ...] = ()  # these tell a row of data from a header
 
 

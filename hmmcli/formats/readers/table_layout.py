@@ -1,14 +1,15 @@
 """Works out from a table's first rows where its header and its sequences are."""
 
-from collections import Counter
+import re
 from typing import NamedTuple
 from unicodedata import normalize
 
-from hmmcli.errors import listed, quoted, suggestion
+from hmmcli.errors import quoted, suggestion
 from hmmcli.formats.readers.options import Source
 
 Row = tuple[int, list[str]]  # its line, and its cells without spaces or trailing empty ones
 _MOST_TITLE_ROWS = 20
+_DIGIT = re.compile(r"\d")
 
 
 class TableLayout(NamedTuple):
@@ -19,6 +20,15 @@ class TableLayout(NamedTuple):
     state: int | None
     wide: slice  # in a wide table; the id column may lie inside
     notes: list[str]
+
+    def observations(self, row: list[str]) -> list[str]:
+        cells = row[self.wide]
+        if self.id is not None and 0 <= self.id - self.wide.start < len(cells):
+            del cells[self.id - self.wide.start]
+        return cells
+
+    def id_of(self, row: list[str]) -> str:
+        return row[self.id].strip() if self.id is not None and self.id < len(row) else ""
 
 
 def _plain(name: str) -> str:
@@ -38,11 +48,7 @@ def _ranges(spec: str) -> list[tuple[str, str]]:
 
 def find_layout(source: Source, rows: list[Row]) -> TableLayout:
     finder = _Finder(source, rows)
-    at = finder.header_row()
-    layout = finder.layout(at)
-    if layout.token is None and source.options.columns is None:
-        finder.check_all_are_sequences(layout)
-    return layout
+    return finder.layout(finder.header_row())
 
 
 class _Finder:
@@ -60,19 +66,23 @@ class _Finder:
         if options.columns and options.columns.count(":") == 1:
             names += [end for end in options.columns.split(":") if end and not end.isdecimal()]
         # A title is much shorter than the table under it.
-        filled = [sum(map(bool, cells)) for _, cells in rows[: 5 * _MOST_TITLE_ROWS]]
-        usual = sorted(filled)[len(filled) // 2]
-        first = next(at for at, count in enumerate(filled) if count >= min(usual, 3))
+        widths = [len(cells) for _, cells in rows[: 5 * _MOST_TITLE_ROWS]]
+        usual = sorted(widths)[len(widths) // 2]
+        first = next(at for at, width in enumerate(widths) if width >= min(usual, 3))
         if names:
             for at, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
                 if all(_named(cells, name) for name in names):
                     return at
             return first  # resolving the names will say which is absent
-        if options.header or self._looks_like_header(first):
-            if options.header is None:
-                self._note(first, "was read as the header (--no-header if it is data)")
+        if options.header:
             return first
-        if first and self._novel(rows[0][1], first) == filled[0] and " " in rows[0][1][0]:
+        if self._looks_like_header(first):
+            if len(rows) > first + 3 and self._looks_like_header(first + 1, sure_only=True):
+                remedy = "Choose the columns by name, or use --header if the first is the header."
+                raise self._source.error(rows[first][0], "two rows look like headers", remedy)
+            self._note(first, "was read as the header (--no-header if it is data)")
+            return first
+        if first and self._novel(rows[0][1], first) == widths[0]:
             remedy = "Remove it if it is a title, or use --no-header if it is data."
             raise self._source.error(rows[0][0], "this row is unlike the others", remedy)
         return None
@@ -81,24 +91,26 @@ class _Finder:
         seen = {cell for _, row in self._rows[since:] for cell in row}
         return len(set(cells) - seen - set(self._options.known_symbols) - {""})
 
-    def _looks_like_header(self, at: int) -> bool:
-        line, cells = self._rows[at]
+    def _looks_like_header(self, at: int, sure_only: bool = False) -> bool:
+        """A header's names are distinct and do not recur below, where values do."""
+        (line, cells), body = self._rows[at], [row for _, row in self._rows[at + 1 :]]
         layout = self.layout(None, names=cells)
         if layout.token is None:
-            columns = [c for c in range(len(cells))[layout.wide] if c != layout.id]
+            names = [name for name in layout.observations(cells) if name]
         else:
-            columns = [c for c in (layout.id, layout.token) if c is not None and c < len(cells)]
-        names = [cells[column] for column in columns if cells[column]]
-        below = [cell for _, row in self._rows[at + 1 :] for cell in row]
-        if not names or not below or len(set(names)) < len(names):
+            names = [name for name in (layout.id_of(cells), *cells[layout.token :][:1]) if name]
+        if not names or not body or len(set(names)) < len(names):
             return False
+        if all(_DIGIT.search(layout.id_of(row)) for row in (cells, *body)):
+            return False  # its id is like the other ids
+        below = [cell for row in body for cell in row]
         novel = self._novel(names, at + 1)
         repeats = self._options.known_symbols or len(set(below)) < len(below)
-        if novel == len(names) and repeats:
+        if novel == len(names) and repeats and not self._options.expects_new_tokens:
             return True
         numbers = [float(name) for name in names if name.isdecimal()]
         counts_up = len(numbers) >= 3 and numbers == [numbers[0] + n for n in range(len(numbers))]
-        if counts_up or 2 * novel > len(names):
+        if (counts_up or 2 * novel > len(names)) and not sure_only:
             remedy = "Say which with --header or --no-header."
             raise self._source.error(line, "this row could be a header or a sequence", remedy)
         return False
@@ -115,6 +127,13 @@ class _Finder:
                 problem = f"several columns are named {quoted(spec)}"
                 raise self._source.error(line, problem, "Rename one, or give its number.")
             number = int(spec) - 1 if spec.isdecimal() and 0 < float(spec) <= self._width else None
+            if (
+                header
+                and matches
+                and number not in (None, matches[0])
+                and spec == options.id_column
+            ):
+                self._note(at or 0, f"has a column named {spec}, which --id-column {spec} chose")
             return matches[0] if matches else number
 
         def column(spec: str) -> int:
@@ -142,52 +161,3 @@ class _Finder:
 
     def _note(self, at: int, what: str) -> None:
         self._notes.append(f"{self._source.name}:{self._rows[at][0]}: this row {what}")
-
-    def check_all_are_sequences(self, layout: TableLayout) -> None:
-        """Refuses ids and covariates, which give themselves away by having values of their own."""
-        body = [cells for _, cells in self._rows[layout.skipped :]]
-        line, known = self._rows[max(layout.skipped - 1, 0)][0], self._options.known_symbols
-        columns = [at for at in range(self._width) if at != layout.id]
-        values: dict[int, list[str]] = {at: [] for at in columns}
-        for cells in body:
-            for at, cell in enumerate(cells):
-                if cell and at != layout.id:
-                    values[at].append(cell)
-        spread = Counter(value for column in values.values() for value in set(column))
-        spread.update(known * 2)
-
-        def title(at: int) -> str:
-            return ((layout.header or [])[at : at + 1] and (layout.header or [])[at]) or str(at + 1)
-
-        first = values.get(0, [])
-        own = sum(spread[value] == 1 for value in first)
-        unique = len(set(first)) == len(first) and own > len(first) / 2
-        if layout.id is None and (
-            _plain(title(0)) == "id" or (unique and (len(first) > 2 or (first and layout.header)))
-        ):
-            problem = f"column {quoted(title(0))} looks like ids, not observations"
-            remedy = f"Use --id-column {title(0)}, and --columns FIRST:LAST for the sequence."
-            raise self._source.error(line, problem, remedy)
-        group = _largest_group({at: set(column) for at, column in values.items() if column})
-        strays = [at for at in columns if values[at] and at not in group]
-        if strays and len(body) > 2 and not all(set(values[at]) <= set(known) for at in strays):
-            problem = f"the values in {listed(map(title, strays), 4)} are unlike the other columns'"
-            remedy = (
-                f"Say where the sequence is: --columns {title(min(group))}:{title(max(group))}. "
-                "If each row is one event, use --id-column and --token-column."
-            )
-            raise self._source.error(line, problem, remedy)
-
-
-def _largest_group(values: dict[int, set[str]]) -> list[int]:
-    """The largest set of columns that are linked by sharing values."""
-    groups: list[tuple[list[int], set[str]]] = []
-    for at, seen in values.items():
-        linked = [group for group in groups if not seen.isdisjoint(group[1])]
-        columns, pooled = linked[0] if linked else ([], set())
-        for others in [*linked[1:], ([at], seen)]:
-            columns += others[0]
-            pooled |= others[1]
-        groups = [group for group in groups if not any(group is old for old in linked)]
-        groups.append((columns, pooled))
-    return max((columns for columns, _ in reversed(groups)), key=len, default=[])

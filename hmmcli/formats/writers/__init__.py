@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _MODULES = {"columns": "columns", "conllu": "columns", "csv": "csv", "bed": "bed"}
 _EXTENSIONS = {f".{name}": name for name in ("tsv", "json", "tagged", "conllu", "csv", "bed")}
-_EXTENSIONS[".conll"] = "columns"
+_EXTENSIONS |= {".conll": "columns"} | dict.fromkeys((".fa", ".fasta", ".fna", ".faa"), "fasta")
 
 
 def format_of(path: str) -> str | None:

@@ -10,6 +10,8 @@ from hmmcli.formats.writers import cannot_hold
 from hmmcli.formats.writers.joining import each_joined, followed, interleaved
 from hmmcli.results.decoding import Decoding, word_starts
 
+_FASTA_WIDTH = 70
+
 
 def is_word(name: str) -> bool:
     return name.split() == [name] and "\0" not in name
@@ -33,6 +35,14 @@ def tokens(results: Iterable[Decoding]) -> Iterator[str]:
 
 def chars(results: Iterable[Decoding]) -> Iterator[str]:
     return _unlabelled(results, "chars", "")
+
+
+def fasta(results: Iterable[Decoding]) -> Iterator[str]:
+    for result in results:
+        lines = "".join(_unlabelled([result], "fasta", "")).split("\n")
+        for id_, line in zip(result.encoded.batch.ids, lines, strict=False):
+            wrapped = [line[at : at + _FASTA_WIDTH] for at in range(0, len(line), _FASTA_WIDTH)]
+            yield "\n".join([f">{id_}", *wrapped, ""])
 
 
 def _unlabelled(results: Iterable[Decoding], format_name: str, between: str) -> Iterator[str]:
