@@ -63,9 +63,7 @@ class Session:
         if fit := self._trainer.best_so_far():
             sizes = self._learning.sizes
             if len(sizes) > 1 and (left := sizes[len(self._fits) :]):
-                say(
-                    f"The comparison is unfinished: --states {left[0]}..{left[-1]} remain to be tried."
-                )
+                say(f"The comparison is unfinished: --states {left[0]}..{left[-1]} remain.")
             try:
                 say(self.keep(fit))
             except UserError as error:

@@ -62,6 +62,7 @@ def search(
     size = len(like.states)
     rng = np.random.default_rng([seed, size])
     arena = data if restarts == 1 else _arena(like, data)
+    restarts = restarts or default_restarts(size, max(arena.distinct_tokens, 10_000))
     ended: list[Attempt] = []
     sampled, heat_rules = arena.length < data.length, rules
     if sampled and rules.tolerance:  # finer gains would only fit the sample's accidents
