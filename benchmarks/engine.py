@@ -123,11 +123,12 @@ def _trained_models(data):
         )
         last = chain_of(load_model("last.npz", print))
         fast, step = Scaled(last), Expectation(sequences)
-        totals = fast.total(last_vectors(fast, Layout(fast, sequences)))
+        layout = Layout(fast, sequences)
+        totals = fast.total(last_vectors(fast, layout))
         with threadpool_limits(1):
             early, late = (
                 best_time(lambda chain=chain, step=step: step(chain))[0] for chain in (first, last)
             )
         least = min(part[part > 0].min() for part in (last.transitions, last.emissions))
-        redone = f"{len(doubtful(fast, sequences, totals))} of {len(sequences):,}"
+        redone = f"{len(doubtful(fast, layout, totals))} of {len(sequences):,}"
         row(f"`{path.split('/')[1]}`", states, f"{least:.0e}", redone, ratio(late / early))

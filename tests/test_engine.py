@@ -10,6 +10,7 @@ from hmmcli.engine import forward, grams, plan, textbook, threads, viterbi
 from hmmcli.engine.arithmetic import Arithmetic
 from hmmcli.engine.chain import Chain
 from hmmcli.engine.counts import Expectation
+from hmmcli.engine.layout import Layout
 from hmmcli.engine.maxplus import MaxPlus, PrunedMaxPlus
 from hmmcli.engine.ranking import ranked_paths
 from hmmcli.engine.scaled import Scaled
@@ -180,4 +181,5 @@ def test_tiny_probabilities_alone_do_not_send_a_sequence_to_log_space():
     emissions = np.array([[0.6, 0.4, 1e-200], [0.4, 0.6, 1.0]])
     chain = Chain(np.array([1.0, 0, 0]), transitions, emissions, np.ones(3))
     sequences = pack([np.random.default_rng(0).integers(2, size=n) for n in (30, 20_000)])
-    assert not len(doubtful(Scaled(chain), sequences, forward.log_likelihoods(chain, sequences)))
+    fast, totals = Scaled(chain), forward.log_likelihoods(chain, sequences)
+    assert not len(doubtful(fast, Layout(fast, sequences), totals))

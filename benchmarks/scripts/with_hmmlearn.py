@@ -1,4 +1,4 @@
-"""What a user of hmmlearn would write: evaluate|decode|train MODEL.npz DATA OUT [UPDATES]
+"""What a user of hmmlearn would write: evaluate|decode|train MODEL.npz DATA OUT UPDATES
 
 It is given every advantage: the model is already arrays, and `evaluate` prints only the total.
 """
@@ -9,7 +9,7 @@ import sys
 import numpy as np
 from hmmlearn.hmm import CategoricalHMM
 
-job, model_path, data_path, out_path = sys.argv[1:5]
+job, model_path, data_path, out_path, updates = sys.argv[1:]
 arrays = np.load(model_path)
 states, symbols = arrays["states"].tolist(), arrays["symbols"].tolist()
 is_fasta = ".fa" in data_path or ".fna" in data_path
@@ -24,7 +24,8 @@ with (gzip.open if data_path.endswith(".gz") else open)(data_path, "rt") as data
         lines = [[index[token] for token in line.split()] for line in data]
         tokens, lengths = np.array([t for line in lines for t in line]), list(map(len, lines))
 
-model = CategoricalHMM(len(states), implementation="scaling", init_params="", tol=-np.inf)
+settings = {"implementation": "scaling", "init_params": "", "n_iter": int(updates), "tol": -np.inf}
+model = CategoricalHMM(len(states), **settings)
 model.n_features, model.startprob_ = len(symbols), arrays["start"]
 model.transmat_, model.emissionprob_ = arrays["transitions"], arrays["emissions"]
 if job == "evaluate":
@@ -41,7 +42,6 @@ elif job == "decode":
                 out.write(" ".join([states[state] for state in part.tolist()]) + "\n")
     print(score)
 else:
-    model.n_iter = int(sys.argv[5])
     model.fit(tokens[:, None], lengths)
     np.savez(out_path, start=model.startprob_, moves=model.transmat_, emits=model.emissionprob_)
     print(model.monitor_.history[-1])  # of the model before the last update

@@ -11,8 +11,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hmmcli.arrays import Floats, Ints, log
+from hmmcli.arrays import Flags, Floats, Ints, log
 from hmmcli.engine.chain import Chain
+from hmmcli.engine.scan import scan
 
 _SAFELY_NORMAL = 1e-280
 
@@ -30,6 +31,9 @@ def finite_peak(logs: Floats, axis: int = -1) -> Floats:
 
 def log_sum(logs: Floats) -> Floats:
     """log Σ exp over the last axis."""
+    if logs.size <= 256:
+        few: Floats = np.logaddexp.reduce(logs, axis=-1)
+        return few
     peak = finite_peak(logs)
     return log(np.exp(logs - peak) @ np.ones(logs.shape[-1])) + peak[..., 0]
 
@@ -116,6 +120,10 @@ class Arithmetic(ABC):
     def product(self, left: Floats, right: Floats) -> Floats:
         """Multiplies stacks of matrices of logarithms."""
         return log_product(left, right)
+
+    def running_products(self, matrices: Floats, opens: Flags) -> Floats:
+        """`scan`, from logarithms to logarithms."""
+        return scan(self.product, matrices, opens)[:, 0]
 
 
 class Summing(Arithmetic):

@@ -57,7 +57,7 @@ class Expectation:
         if chain.size not in self._layouts:
             self._layouts = {chain.size: Layout(fast, self.sequences, reused=True)}
         counts, totals = _expect(fast, self._layouts[chain.size], self.weights)
-        redo = doubtful(fast, self.sequences, totals)
+        redo = doubtful(fast, self._layouts[chain.size], totals)
         if not len(redo):
             return counts
         exact = Log(chain)

@@ -18,9 +18,10 @@ from hmmcli.engine.underflow import doubtful
 
 def _last_alphas(chain: Chain, sequences: Sequences) -> tuple[Floats, Floats]:
     fast = Scaled(chain)
-    alphas = last_vectors(fast, Layout(fast, sequences))
+    layout = Layout(fast, sequences)
+    alphas = last_vectors(fast, layout)
     totals = log_sum(alphas + chain.log_end)
-    redo = doubtful(fast, sequences, totals)
+    redo = doubtful(fast, layout, totals)
     if len(redo):
         exact = Log(chain)
         alphas[redo] = last_vectors(exact, Layout(exact, sequences.select(redo)))

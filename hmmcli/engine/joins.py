@@ -1,6 +1,8 @@
 """The exact vectors at the cuts between pieces, by waves or by transfer matrices."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +14,21 @@ from hmmcli.engine.waves import Waves
 Carry = Callable[[Ints, Floats], Floats]
 
 
+class _Way(NamedTuple):
+    """The cut pieces in the order of one pass."""
+
+    direction: int
+    entry: Floats  # a row for every piece of the layout
+    pieces: Ints
+    opens: Flags  # whether each begins its sequence, as this pass sees it
+
+    def complete(self, exits: Floats) -> Floats:
+        self.entry[self.pieces[~self.opens]] = exits[:-1][~self.opens[1:]]
+        return exits
+
+
 class Joins:
-    """Each method completes `entry`, a row a piece, and returns the cut pieces' exits."""
+    """Completes arrays with a row for each piece, of which only the outermost rows are known."""
 
     def __init__(self, arithmetic: Arithmetic, layout: Layout) -> None:
         self._arithmetic = arithmetic
@@ -21,42 +36,38 @@ class Joins:
         self.waves = Waves(arithmetic, layout)
         self.matrices: Floats | None = None  # piece × from × to, once waves have been given up
 
-    def forward(self, entry: Floats, carry: Carry | None = None) -> Floats:
-        """log α. `carry` may stand in for `Layout.carry`, to see each piece as a wave passes."""
-        return self._join(self._arithmetic, entry, 1, carry)
+    def forward(self, alphas: Floats, carry: Carry | None = None) -> Floats:
+        """Returns the cut pieces' exits. `carry` may stand in for `Layout.carry` in waves."""
+        way = self._way(1, alphas)
+        exits = self._by_waves(way, carry)
+        return way.complete(self._by_matrices(way)[0] if exits is None else exits)
 
-    def backward(self, entry: Floats) -> Floats:
-        """log β, which enters a piece at its last token."""
-        return self._join(self._arithmetic.backward, entry, -1, None)
+    def both_ways(self, alphas: Floats, betas: Floats) -> None:
+        """log β enters a piece at its last token."""
+        ways = [self._way(1, alphas), self._way(-1, betas)]
+        while ways and (exits := self._by_waves(ways[0], None)) is not None:
+            ways.pop(0).complete(exits)
+        for way, exits in zip(ways, self._by_matrices(*ways) if ways else [], strict=True):
+            way.complete(exits)
 
-    def _join(
-        self, arithmetic: Arithmetic, entry: Floats, direction: int, carry: Carry | None
-    ) -> Floats:
-        layout = self._layout
-        pieces = layout.cut[::direction]
-        opens = (layout.is_first if direction > 0 else layout.is_last)[pieces]
-        exits = None
-        if self.matrices is None:
-            carry = carry or (lambda some, vectors: layout.carry(arithmetic, some, vectors, False))
-            exits = self._by_waves(carry, entry, pieces, opens, direction)
-        if exits is None:
-            exits = self._by_matrices(entry[pieces[opens]], opens, direction)
-        entry[pieces[~opens]] = exits[:-1][~opens[1:]]
-        return exits[::direction]
+    def _way(self, direction: int, entry: Floats) -> _Way:
+        layout, pieces = self._layout, self._layout.cut[::direction]
+        opens = layout.is_first if direction > 0 else layout.is_last
+        return _Way(direction, entry, pieces, opens[pieces])
 
-    def _by_waves(
-        self, carry: Carry, entry: Floats, pieces: Ints, opens: Flags, direction: int
-    ) -> Floats | None:
-        waves = self.waves
+    def _by_waves(self, way: _Way, carry: Carry | None) -> Floats | None:
+        waves, (direction, entry, pieces, opens) = self.waves, way
         if waves.matrices_next and not waves.budget:
             return None
+        arithmetic = self._arithmetic if direction > 0 else self._arithmetic.backward
+        step = carry or partial(self._layout.carry, arithmetic, recurs=False)
         guessed = opens.copy()
         guessed[:: waves.stride] |= bool(waves.budget)
         shapes, exits = entry.copy(), np.empty_like(entry)
         shapes[pieces[guessed & ~opens]] = 0
 
         def run(some: Ints) -> Floats:
-            exits[some] = reached = carry(some, shapes[some])
+            exits[some] = reached = step(some, shapes[some])
             handed = reached - finite_peak(reached)
             handed[(reached == -np.inf).all(axis=1)] = 0  # its gain alone carries the -inf on
             return handed
@@ -68,28 +79,17 @@ class Joins:
             part[1:] += np.cumsum(part[:-1].max(axis=1))[:, None]
         return exits
 
-    def _by_matrices(self, openings: Floats, opens: Flags, direction: int) -> Floats:
+    def _by_matrices(self, *ways: _Way) -> list[Floats]:
+        """All the ways in one scan, since on a short sequence its calls are most of the cost."""
         arithmetic, cut, size = self._arithmetic, self._layout.cut, self._arithmetic.chain.size
-        if self.matrices is None:
-            from_each_state = np.tile(log(np.eye(size)), (len(cut), 1))
-            rows = self._layout.carry(arithmetic, cut.repeat(size), from_each_state)
-            self.matrices = rows.reshape(-1, size, size)
-        matrices = (self.matrices if direction > 0 else self.matrices[::-1].swapaxes(1, 2)).copy()
+        from_each_state = np.tile(log(np.eye(size)), (len(cut), 1))
+        rows = self._layout.carry(arithmetic, cut.repeat(size), from_each_state)
+        self.matrices = ahead = rows.reshape(-1, size, size)
+        matrices = np.concatenate([ahead if w.direction > 0 else ahead[::-1].mT for w in ways])
+        opens = np.concatenate([way.opens for way in ways])
+        openings = np.concatenate([way.entry[way.pieces[way.opens]] for way in ways])
         matrices[opens] = arithmetic.product(openings[:, None], matrices[opens])
-        return _running_products(arithmetic, matrices, opens)[:, 0]
-
-
-def _running_products(arithmetic: Arithmetic, matrices: Floats, opens: Flags) -> Floats:
-    """The first row of each product since the last opening, in a logarithmic number of calls."""
-    rows = matrices[:, :1].copy()
-    if opens.all():
-        return rows
-    pairs = arithmetic.product(matrices[:-1:2], matrices[1::2])
-    np.copyto(pairs, matrices[1::2], where=opens[1::2, None, None])
-    rows[1::2] = _running_products(arithmetic, pairs, opens[:-1:2] | opens[1::2])
-    continued = arithmetic.product(rows[1:-1:2], matrices[2::2])
-    np.copyto(rows[2::2], continued, where=~opens[2::2, None, None])
-    return rows
+        return list(arithmetic.running_products(matrices, opens).reshape(len(ways), -1, size))
 
 
 def last_vectors(arithmetic: Arithmetic, layout: Layout) -> Floats:

@@ -17,6 +17,12 @@ from hmmcli.engine.threads import spread
 Result = TypeVar("Result")
 
 
+class _Group:
+    def __init__(self, members: Ints) -> None:
+        self.members = members
+        self.lanes: Lanes | None = None  # if they are kept for the next EM update
+
+
 class Layout:
     """Pieces in reading order. A piece's last token is also the first of the next."""
 
@@ -38,7 +44,7 @@ class Layout:
         self.whole = np.flatnonzero(self.is_first & self.is_last)
         self.cut = np.flatnonzero(~(self.is_first & self.is_last))
         self._keeps_lanes = reused
-        self._kept: dict[bytes, Lanes] = {}
+        self._kept: dict[tuple[bytes, bool], tuple[list[_Group], bool]] = {}
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -65,19 +71,18 @@ class Layout:
     ) -> Iterator[Result]:
         """Calls `work(members, lanes)` on threads; `members` index `pieces`, in lane order."""
 
-        def run(members: Ints) -> Result:
-            chosen = pieces[members]
-            if not (recurs and self._keeps_lanes):
-                return work(members, self._lanes(chosen, arithmetic.runs_backward))
-            key = chosen.tobytes()
-            if key not in self._kept:
-                self._kept[key] = self._lanes(chosen, backward=False)
-            return work(members, self._kept[key])
+        key = pieces.tobytes(), stored
+        keeps = recurs and self._keeps_lanes
+        kept = self._kept.get(key) if keeps else None
+        groups, threaded = kept or self._groups(arithmetic, pieces, stored)
+        if keeps:
+            self._kept[key] = groups, threaded
 
-        groups = self._groups(arithmetic, pieces, stored)
-        lengths = self.lengths[pieces]
-        steps = sum(int(lengths[members[0]]) for members in groups)
-        threaded = plan.worth_threads(arithmetic, int(lengths.sum()), steps)
+        def run(group: _Group) -> Result:
+            lanes = group.lanes or self._lanes(pieces[group.members], arithmetic.runs_backward)
+            group.lanes = lanes if keeps else None
+            return work(group.members, lanes)
+
         return spread(run, groups) if threaded else map(run, groups)
 
     def carry(
@@ -99,9 +104,12 @@ class Layout:
             return Lanes(tokens[::-1], len(tokens) - starts - lengths, lengths)
         return Lanes(tokens, starts, lengths)
 
-    def _groups(self, arithmetic: Arithmetic, pieces: Ints, stored: bool) -> list[Ints]:
+    def _groups(
+        self, arithmetic: Arithmetic, pieces: Ints, stored: bool
+    ) -> tuple[list[_Group], bool]:
+        """And whether they are worth spreading over threads."""
         if not len(pieces):
-            return []
+            return [], False
         lengths = self.lengths[pieces]
         order = np.argsort(-lengths, kind="stable")
         filled = offsets_of(lengths[order])
@@ -109,13 +117,13 @@ class Layout:
         if stored:
             room = min(room, arithmetic.stored_cells // arithmetic.chain.size)
         count = max(-(-tokens // room), -(-len(order) // arithmetic.width))
-        if plan.worth_threads(arithmetic, tokens, (count + 1) * int(lengths.mean())):
+        if plan.worth_threads(arithmetic, tokens, (count + 1) * int(lengths.mean()), stored):
             count += count % 2
-        groups: list[Ints] = []
-        at = 0
+        groups, at, steps = [], 0, 0
         while at < len(order):
             stop = int(np.searchsorted(filled, filled[at] + tokens / count))
             stop = min(stop, at + 2 * arithmetic.width)
-            groups.append(order[at:stop])
+            groups.append(_Group(order[at:stop]))
+            steps += int(lengths[order[at]])
             at = stop
-        return groups
+        return groups, plan.worth_threads(arithmetic, tokens, steps, stored)

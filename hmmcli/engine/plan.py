@@ -34,12 +34,13 @@ def longest_whole(arithmetic: Arithmetic, lengths: Ints) -> int:
 def piece_steps(arithmetic: Arithmetic, tokens: int) -> int:
     """An odd number, so that lanes do not compete for the same cache sets."""
     most = max(min(arithmetic.stored_cells // (256 * arithmetic.chain.size), 1000), 32)
-    return min(max(int(sqrt(tokens * arithmetic.chain.size / arithmetic.span) / 12), 12), most) | 1
+    return min(max(int(sqrt(tokens * arithmetic.chain.size / arithmetic.span) / 12), 24), most) | 1
 
 
-def worth_threads(arithmetic: Arithmetic, tokens: int, steps: int) -> bool:
+def worth_threads(arithmetic: Arithmetic, tokens: int, steps: int, stored: bool) -> bool:
     """Whether a step's calls last long enough for threads not to queue for the interpreter."""
-    return tokens * arithmetic.lane_cost > steps * (20_000 + 3 * arithmetic.step_cost)
+    work = tokens * arithmetic.lane_cost * (1.5 if stored else 1)  # a table is out of cache
+    return work > steps * (20_000 + 3 * arithmetic.step_cost)
 
 
 def _memory(arithmetic: Arithmetic) -> float:

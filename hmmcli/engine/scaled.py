@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, log
-from hmmcli.engine.arithmetic import Summing
+from hmmcli.arrays import Flags, Floats, Ints, log
+from hmmcli.engine.arithmetic import Summing, finite_peak
 from hmmcli.engine.chain import Chain
+from hmmcli.engine.scan import scan
 
 _LEAST_LINK = 1e-60
 _DECADES_BETWEEN_RESCALINGS = 150
@@ -19,6 +20,7 @@ _PAD = 1e-300  # more than underflow can take from an entry in one step
 
 class Scaled(Summing):
     times = np.multiply
+    _join_pad = 0.0
 
     def __init__(self, chain: Chain) -> None:
         super().__init__(chain, chain.transitions, chain.emissions)
@@ -51,6 +53,27 @@ class Scaled(Summing):
         vectors /= totals[:, None]
         return totals
 
+    def running_products(self, matrices: Floats, opens: Flags) -> Floats:
+        if not self.chain.reach.all():  # one-way chains leave states far behind as a rule
+            return super().running_products(matrices, opens)
+        # Each matrix is scaled as a whole, and carries its log scale in one more column.
+        count, size, _ = matrices.shape
+        scaled = np.empty((count, size, size + 1))
+        scaled[..., -1] = peaks = finite_peak(matrices.reshape(count, -1))
+        np.exp(matrices - peaks[..., None], out=scaled[..., :-1])
+        scaled[..., :-1] += self._join_pad
+        rows = scan(self._scaled_product, scaled, opens)[:, 0]
+        return log(rows[:, :-1]) + rows[:, -1:]
+
+    def _scaled_product(self, left: Floats, right: Floats) -> Floats:
+        product = left[..., :-1] @ right
+        product += self._join_pad
+        product[..., -1] = 0
+        totals = np.add.reduce(product, (1, 2), keepdims=True, initial=_PAD)
+        product /= totals
+        product[..., -1:] = np.log(totals) + left[:, :1, -1:] + right[:, :1, -1:]
+        return product
+
     def probabilities(self, vectors: Floats) -> Floats:
         return vectors
 
@@ -68,6 +91,7 @@ class Padded(Scaled):
     """
 
     _pad: Floats
+    _join_pad = _PAD
 
     def for_entry(self, entry: Floats) -> Self:
         bound = copy(self)

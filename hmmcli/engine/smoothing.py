@@ -38,9 +38,8 @@ class Smoother:
         self._betas[layout.last_pieces] = arithmetic.chain.log_end
         self._totals = np.empty(len(layout))
         if len(layout.cut):
-            joins = Joins(arithmetic, layout)
-            joins.forward(self._alphas)
-            joins.backward(self._betas)
+            Joins(arithmetic, layout).both_ways(self._alphas, self._betas)
+        if len(layout.cut) and not arithmetic.chain.reach.all():
             # A state that the future rules out must not crowd the others out of range.
             later = np.flatnonzero(~layout.is_first)
             through = self._alphas[later] + self._betas[later - 1]
@@ -106,10 +105,12 @@ class Posteriors(NamedTuple):
 
 def posteriors(chain: Chain, sequences: Sequences, in_full: bool = True) -> Posteriors:
     fast = Scaled(chain)
-    result = _posteriors(fast, sequences, in_full)
-    redo = doubtful(fast, sequences, result.log_likelihoods)
+    layout = Layout(fast, sequences)
+    result = _posteriors(fast, layout, in_full)
+    redo = doubtful(fast, layout, result.log_likelihoods)
     if len(redo):
-        exact = _posteriors(Log(chain), sequences.select(redo), in_full)
+        slow = Log(chain)
+        exact = _posteriors(slow, Layout(slow, sequences.select(redo)), in_full)
         positions = sequences.positions(redo)
         result.log_likelihoods[redo] = exact.log_likelihoods
         result.states[positions] = exact.states
@@ -118,9 +119,9 @@ def posteriors(chain: Chain, sequences: Sequences, in_full: bool = True) -> Post
     return result
 
 
-def _posteriors(arithmetic: Summing, sequences: Sequences, in_full: bool) -> Posteriors:
-    layout, size = Layout(arithmetic, sequences), arithmetic.chain.size
-    states = np.empty(len(sequences.tokens), index_type(size))
+def _posteriors(arithmetic: Summing, layout: Layout, in_full: bool) -> Posteriors:
+    size = arithmetic.chain.size
+    states = np.empty(len(layout.sequences.tokens), index_type(size))
     probabilities = np.empty((len(states), size)) if in_full else None
 
     def record(group: Smoothed) -> None:

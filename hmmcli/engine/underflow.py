@@ -10,7 +10,6 @@ import numpy as np
 
 from hmmcli.arrays import Floats, Ints, log, stretch_sums
 from hmmcli.engine.arithmetic import log_sum
-from hmmcli.engine.chain import Sequences
 from hmmcli.engine.joins import last_vectors
 from hmmcli.engine.layout import Layout
 from hmmcli.engine.scaled import Padded, Scaled
@@ -18,11 +17,11 @@ from hmmcli.engine.scaled import Padded, Scaled
 _LOG_OF_ALL_LOSSES = ln(1e-270)  # 1e-308 an entry, for 1e20 entries, and 18 digits to spare
 
 
-def doubtful(arithmetic: Scaled, sequences: Sequences, log_likelihoods: Floats) -> Ints:
+def doubtful(arithmetic: Scaled, layout: Layout, log_likelihoods: Floats) -> Ints:
     """The sequences to redo in logarithms. NaN marks one whose backward pass overflowed."""
     if arithmetic.always_exact:
         return np.empty(0, np.intp)
-    chain = arithmetic.chain
+    chain, sequences = arithmetic.chain, layout.sequences
     # No path, lost or not, can gain more at a token than that symbol's peak.
     ceilings = stretch_sums(log(chain.peaks), sequences.tokens, sequences.offsets)
     losses = ceilings + _LOG_OF_ALL_LOSSES - arithmetic.period * ln(arithmetic.least_peak)
@@ -30,5 +29,7 @@ def doubtful(arithmetic: Scaled, sequences: Sequences, log_likelihoods: Floats) 
     if not len(unsure):
         return unsure
     padded = Padded(chain)
-    upper = log_sum(last_vectors(padded, Layout(padded, sequences.select(unsure))) + chain.log_end)
+    if len(unsure) < len(sequences):
+        layout = Layout(padded, sequences.select(unsure))
+    upper = log_sum(last_vectors(padded, layout) + chain.log_end)
     return unsure[~np.isclose(log_likelihoods[unsure], upper, rtol=1e-13, atol=1e-11)]
