@@ -10,22 +10,22 @@ from benchmarks import shapes
 from benchmarks.harness import best_time, heading, hmmcli, ratio, row, script
 
 
-def _compare(name, model, data, targets, updates=10, runs=5):
+def _compare(name, model, data, targets, updates=10, runs=5, saved_as="yaml"):
     out = "out.bed" if ".f" in Path(data).name else "out.tsv"
     jobs = {
-        "evaluate": ("evaluate", f"{model}.yaml", data, "-o", "out.tsv"),
-        "decode": ("decode", f"{model}.yaml", data, "-o", out),
+        "evaluate": ("evaluate", f"{model}.{saved_as}", data, "-o", "out.tsv"),
+        "decode": ("decode", f"{model}.{saved_as}", data, "-o", out),
         "train": (
             "train-em",
             "--init",
-            f"{model}.yaml",
+            f"{model}.{saved_as}",
             data,
             "--max-iter",
             updates,
             "--tol",
             0,
             "-o",
-            "out.yaml",
+            f"out.{saved_as}",
             "--format",
             "json",
         ),
@@ -70,11 +70,18 @@ def main(options):
     )
     large = {"evaluate": 2, "decode": 2, "train": 5}
     dna = shapes.saved("dna", shapes.random_chain(8, 4, "sticky"), "ACGT")
-    _compare("FASTA of 10M, 8 states", dna, shapes.write_fasta("dna.fa", 10_000_000), large)
+    _compare("FASTA of 3M, 8 states", dna, shapes.write_fasta("dna.fa", 3_000_000), large)
     words = shapes.saved("words", shapes.random_chain(17, 20_000))
-    _compare("80,000 of 25, 17 states, 20,000 symbols", words, _drawn(words, 80_000, 25), large)
+    _compare(
+        "80,000 of 25, 17 states, 20,000 symbols, .npz",
+        words,
+        _drawn(words, 80_000, 25),
+        large,
+        saved_as="npz",
+    )
+    _compare("the same, with a YAML model", words, "words.txt", {"evaluate": 2, "decode": 2})
     wide = shapes.saved("wide", shapes.random_chain(64, 100))
-    _compare("500 of 1,000, 64 states", wide, _drawn(wide, 500, 1000), large | {"train": 8})
+    _compare("300 of 1,000, 64 states", wide, _drawn(wide, 300, 1000), large | {"train": 8})
     if options.data:
         _compare("`ecoli.fna.gz`, 8 states", dna, options.data / "dna/ecoli.fna.gz", large)
         clicks = options.data / "events/fifa-clicks.txt"

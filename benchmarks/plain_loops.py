@@ -62,10 +62,10 @@ def write(kind, results):
         batch, names = result.encoded.batch, result.encoded.model.states
         if batch.echo:
             states = iter(result.states.tolist())
-            for line in batch.echo.lines:
+            for line in batch.echo.template.split("\n"):
                 cells = line.split("\t")
                 if len(cells) > 1:
-                    cells[batch.echo.state_column] = names[next(states)]
+                    cells[3 if kind == "conllu" else -1] = names[next(states)]
                 yield "\t".join(cells) + "\n"
             continue
         for at, id_ in enumerate(batch.ids):

@@ -23,14 +23,16 @@ def main(options):
     sticky = shapes.saved("sticky", shapes.random_chain(8, 4, "sticky"), "ACGT")
     one_way = shapes.saved("one-way", shapes.random_chain(8, 4, "left-to-right", 1 - 1e-6), "ACGT")
     words = shapes.saved("words", shapes.random_chain(17, 2000))
-    genomes = [shapes.write_fasta(f"{length}.fa", length) for length in (5_000_000, 50_000_000)]
-    texts = [f"{count}.txt" for count in (200_000, 2_000_000)]
+    genomes = [
+        shapes.write_fasta(f"{length}.fa", length) for length in (500_000, 5_000_000, 50_000_000)
+    ]
+    texts = [f"{count}.txt" for count in (100_000, 1_000_000)]
     for text in texts:
         hmmcli("sample", "words.npz", "--count", text[:-4], "--length", 25, "-o", text)
     for name, model, inputs, decoded in [
-        ("one sequence, 5M → 50M bases, 8 states, sticky", sticky, genomes, "out.bed"),
-        ("the same, left-to-right", one_way, genomes, "out.bed"),
-        ("200,000 → 2M sequences of 25, 17 states", words, texts, "out.tsv"),
+        ("one sequence, 5M → 50M bases, 8 states, sticky", sticky, genomes[1:], "out.bed"),
+        ("0.5M → 5M, a left-to-right model that they do not fit", one_way, genomes[:2], "out.bed"),
+        ("100,000 → 1M sequences of 25, 17 states", words, texts, "out.tsv"),
     ]:
         for work, command in {
             "evaluate": ("evaluate", f"{model}.yaml", "-o", "out.tsv"),

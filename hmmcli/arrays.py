@@ -24,7 +24,7 @@ def index_type(count: int) -> np.dtype[Any]:
     return np.min_scalar_type(max(count - 1, 0))
 
 
-def offsets_of(lengths: Ints | list[int]) -> Ints:
+def offsets_of(lengths: Ints | Flags | list[int]) -> Ints:
     """Where each of some consecutive stretches starts, and where the last one stops."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])

@@ -38,7 +38,7 @@ def _column(help_text: str) -> typer.models.OptionInfo:
 class Input:
     data: Annotated[
         list[str] | None,
-        typer.Argument(metavar="DATA...", help="Sequence files, or - for standard input."),
+        typer.Argument(metavar="DATA", help="Sequence files, or - for standard input."),
     ] = None
     sequence: Annotated[
         list[str] | None,

@@ -22,8 +22,7 @@ _CHECK_SCHEDULER = "Check the address, and that `dask scheduler` is running ther
 
 @contextmanager
 def on_cluster(address: str, items: Sequence[Part]) -> Iterator[Shards[Part]]:
-    for noisy in "distributed", "asyncio", "tornado":  # they log tracebacks for a lost connection
-        logging.getLogger(noisy).setLevel(logging.CRITICAL)
+    logging.disable()  # Dask logs tracebacks for a lost connection, which we report ourselves
     try:
         client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hmmcli.arrays import Flags, Ints
-from hmmcli.corpus import Batch, Coded, Echo, Origins, code
+from hmmcli.corpus import SLOT, Batch, Coded, Echo, Origins, code
 from hmmcli.errors import UserError, counted, quoted, suggestion
 from hmmcli.formats.readers.options import Source
 
@@ -21,10 +21,27 @@ def last_sequence(chunk: str) -> int:
 
 def cells_of(line: str) -> list[str]:
     """Split at tabs if there are any, so that a token may hold a space."""
-    return [cell.strip() for cell in line.strip().split("\t")] if "\t" in line else line.split()
+    return (
+        [cell.strip() for cell in line.strip().split("\t")]
+        if "\t" in line.strip()
+        else line.split()
+    )
 
 
-def _runs(text: str) -> Iterator[str]:
+def _slotted(line: str, column: int) -> str:
+    """With a slot in place of a column, which may be a new last one."""
+    cells = cells_of(line)
+    if not line.strip():
+        return line
+    if "\t" in line.strip() or len(cells) == 1:
+        return "\t".join([*cells[:column], SLOT, *cells[column + 1 :]])
+    if column >= len(cells):
+        return f"{line.rstrip()} {SLOT}"
+    field = list(re.finditer(r"\S+", line))[column]
+    return line[: field.start()] + SLOT + line[field.end() :]
+
+
+def runs(text: str) -> Iterator[str]:
     at = 0
     while at < len(text):
         stop = text.find("\n", at + _RUN) + 1 or len(text)
@@ -72,7 +89,7 @@ def read_columns(source: Source) -> Iterator[Batch]:
     options, width = source.options, 0
     token_column = column_index(options.token_column, 0)
     for first_line, text in source.blocks(last_sequence):
-        lines = code(run[:-1].split("\n") for run in _runs(text))
+        lines = code(run[:-1].split("\n") for run in runs(text))
         is_blank = np.array([not line.strip() for line in lines.names])[lines.codes]
         rows = np.flatnonzero(~is_blank)
         if not len(rows):
@@ -102,5 +119,7 @@ def read_columns(source: Source) -> Iterator[Batch]:
         if options.needs_labels:
             batch.labels = labelled(batch, _field(cells, state_column, filled.codes), "")
         if options.keeps_text:
-            batch.echo = Echo(first_line, lines.texts(), token_column, state_column)
+            slotted = [_slotted(line, state_column) + "\n" for line in lines.names]
+            tabbed = all("\t" in line for line in slotted if SLOT in line)
+            batch.echo = Echo("".join(Coded(slotted, lines.codes).texts()), tabbed)
         yield batch

@@ -8,9 +8,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hmmcli.arrays import Flags, Ints, spans
-from hmmcli.corpus import Batch, Coded, Echo, code
-from hmmcli.formats.readers.columns import by_paragraphs, column_index, labelled, last_sequence
+from hmmcli.arrays import Flags, Ints, offsets_of, spans
+from hmmcli.corpus import SLOT, Batch, Coded, Echo, code
+from hmmcli.formats.readers.columns import (
+    by_paragraphs,
+    column_index,
+    labelled,
+    last_sequence,
+    runs,
+)
 from hmmcli.formats.readers.options import Source
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
@@ -26,13 +32,36 @@ class _Grid:
         self._data = np.frombuffer(self._raw, np.uint8)
         self._marks = np.flatnonzero(self._data - 9 <= 1)  # tab is 9 and newline 10
         self._breaks = np.flatnonzero(self._data[self._marks] == 10)
+        self.is_empty: Flags = np.diff(self._marks[self._breaks]) == 1
         self.is_full: Flags = np.diff(self._breaks) == len(FIELDS)
 
-    def field(self, rows: Ints, column: int) -> Coded:
+    def _bounds(self, rows: Ints, column: int) -> tuple[Ints, Ints]:
+        """Each field's first byte, and its length with the tab or newline after it."""
         before = self._breaks[rows] + column
-        starts, stops = self._marks[before] + 1, self._marks[before + 1] + 1
-        text = self._data[spans(starts, stops - starts)].tobytes().decode()
-        return code([text.replace("\n", "\t").split("\t")[:-1]]).renamed(str.strip)
+        starts = self._marks.take(before) + 1
+        return starts, self._marks.take(before + 1) + 1 - starts
+
+    def words(self) -> tuple[Ints, Flags]:
+        """The rows whose id is a plain number, and whether that number is 1."""
+        full = np.flatnonzero(self.is_full)
+        starts, lengths = self._bounds(full, 0)
+        ids, offsets = self._data[spans(starts, lengths)], offsets_of(lengths)
+        digits, inked = (np.diff(offsets_of(kind)[offsets]) for kind in (ids - 48 < 10, ids > 32))
+        numbered = (digits > 0) & (digits == inked)
+        return full[numbered], ((lengths == 2) & (self._data[starts] == ord("1")))[numbered]
+
+    def template(self, rows: Ints, column: int) -> str:
+        starts, lengths = self._bounds(rows, column)
+        rest = np.delete(self._data, spans(starts, lengths - 1))
+        return (
+            np.insert(rest, starts - offsets_of(lengths - 1)[:-1], ord(SLOT))[1:].tobytes().decode()
+        )
+
+    def field(self, rows: Ints, column: int) -> Coded:
+        text = self._data[spans(*self._bounds(rows, column))].tobytes().decode()
+        return code(run[:-1].split("\n") for run in runs(text.replace("\t", "\n"))).renamed(
+            str.strip
+        )
 
     def lines(self, rows: Ints) -> list[str]:
         starts, stops = (self._marks[self._breaks[at]].tolist() for at in (rows, rows + 1))
@@ -45,25 +74,22 @@ def read_conllu(source: Source) -> Iterator[Batch]:
     state_column = column_index(options.state_column, 3, FIELDS)
     for first_line, text in source.blocks(last_sequence):
         grid = _Grid(text)
-        full = np.flatnonzero(grid.is_full)
-        ids = grid.field(full, 0)
-        numbers = np.array([float(n) if n.isdecimal() else 0 for n in ids.names])[ids.codes]
-        rows, is_other = full[numbers > 0], np.ones(len(grid.is_full), bool)
+        (rows, restarts), is_other = grid.words(), np.ones(len(grid.is_full), bool)
         is_other[rows] = False
         is_blank, sentence_ids = _other_lines(source, first_line, grid, is_other)
         batch = by_paragraphs(source, first_line, rows, is_blank, grid.field(rows, token_column))
-        restarts = numbers[numbers > 0] == 1
         restarts[batch.offsets[:-1]] = False
         for row in rows[restarts]:
             problem = "a sentence starts without a blank line before it"
             raise source.error(first_line + row, problem, "Add one.")
         paragraphs = np.cumsum(is_blank)
-        named = {paragraphs[row]: name for row, name in sentence_ids.items()}
-        batch.names = [named.get(at, "") for at in paragraphs[rows[batch.offsets[:-1]]]]
+        owners = paragraphs[list(sentence_ids)].tolist()
+        named = dict(zip(owners, sentence_ids.values(), strict=True))
+        batch.names = [named.get(at, "") for at in paragraphs[rows[batch.offsets[:-1]]].tolist()]
         if options.needs_labels:
             batch.labels = labelled(batch, grid.field(rows, state_column), "_")
         if options.keeps_text:
-            batch.echo = Echo(first_line, text[:-1].split("\n"), token_column, state_column)
+            batch.echo = Echo(grid.template(rows, state_column), tabbed=True)
         yield batch
 
 
@@ -71,9 +97,10 @@ def _other_lines(
     source: Source, first_line: int, grid: _Grid, is_other: Flags
 ) -> tuple[Flags, dict[int, str]]:
     """Which lines are blank, and the sentence ids by row."""
-    rows, is_blank, sentence_ids = np.flatnonzero(is_other), np.zeros_like(is_other), {}
+    is_blank, sentence_ids = grid.is_empty.copy(), {}
+    rows = np.flatnonzero(is_other & ~is_blank)
     for row, line in zip(rows.tolist(), grid.lines(rows), strict=True):
-        if not line or line.isspace():
+        if line.isspace():
             is_blank[row] = True
         elif match := _SENTENCE_ID.match(line):
             sentence_ids[row] = match[1]

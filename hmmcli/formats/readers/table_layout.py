@@ -21,11 +21,14 @@ class TableLayout(NamedTuple):
     wide: slice  # in a wide table; the id column may lie inside
     notes: list[str]
 
-    def observations(self, row: list[str]) -> list[str]:
-        cells = row[self.wide]
-        if self.id is not None and 0 <= self.id - self.wide.start < len(cells):
-            del cells[self.id - self.wide.start]
-        return cells
+    def observations(self, rows: list[list[str]]) -> list[list[str]]:
+        part, id_ = self.wide, self.id
+        if id_ is None or id_ < part.start or (part.stop is not None and id_ >= part.stop):
+            return [row[part] for row in rows]
+        after = slice(id_ + 1, part.stop)
+        if id_ == part.start:
+            return [row[after] for row in rows]
+        return [row[part.start : id_] + row[after] for row in rows]
 
     def id_of(self, row: list[str]) -> str:
         return row[self.id].strip() if self.id is not None and self.id < len(row) else ""
@@ -96,7 +99,7 @@ class _Finder:
         (line, cells), body = self._rows[at], [row for _, row in self._rows[at + 1 :]]
         layout = self.layout(None, names=cells)
         if layout.token is None:
-            names = [name for name in layout.observations(cells) if name]
+            names = [name for name in layout.observations([cells])[0] if name]
         else:
             names = [name for name in (layout.id_of(cells), *cells[layout.token :][:1]) if name]
         if not names or not body or len(set(names)) < len(names):

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -12,12 +12,12 @@ from hmmcli.formats.readers.options import Source
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[^\S\n]*\n')  # Excel's
 _QUOTED = re.compile(r'"[^"]*"')
-_RUN_CELLS = 1 << 14
+_RUN_CELLS = 1 << 12
 _END = "\0"  # arrives as a row of its own, unless an open quote swallows it
 
 
 class Rows(NamedTuple):
-    lines: list[int]  # on which each starts
+    lines: Sequence[int]  # on which each starts
     cells: list[list[str]]
 
 
@@ -51,15 +51,15 @@ def _runs(source: Source, blocks: Iterator[str], separator: str) -> Iterator[Row
     count, line = 1, 1
     try:
         while rows := list(islice(reader, count)):
-            lines = list(range(line, line + len(rows)))
+            lines: Sequence[int] = range(line, line + len(rows))
             if reader.line_num >= line + len(rows):  # some quoted cell holds a newline
                 heights = [1 + "".join(row).count("\n") for row in rows]
                 lines = (line + offsets_of(heights)[:-1]).tolist()
                 _check_quotes(source, Rows(lines, rows), separator)
             if rows[-1] == [_END]:
-                del rows[-1], lines[-1]
+                rows, lines = rows[:-1], lines[:-1]
             line = reader.line_num + 1
-            count = min(2 * count, _RUN_CELLS // max(max(map(len, rows), default=1), 1) + 1)
+            count = min(2 * count, _RUN_CELLS // max([1, *map(len, rows[-20:])]) + 1)
             yield Rows(lines, rows)
     except csv.Error as error:
         raise source.error(reader.line_num, str(error), "Look for an open quote above.") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain, compress
+from operator import itemgetter
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from hmmcli.formats.readers.options import Source
 from hmmcli.formats.readers.table_layout import Row, TableLayout, find_layout
 from hmmcli.formats.readers.table_rows import Rows, parse_table, trimmed
 
-_LOOKED_AT = 50_000  # cells
+_LOOKED_AT = 20_000  # cells
 _BATCH_CELLS = 1 << 20
 
 
@@ -47,17 +48,19 @@ def read_csv(source: Source) -> Iterator[Batch]:
 
 def _look_ahead(runs: Iterator[Rows]) -> tuple[Rows, list[Row]]:
     """The first rows as parsed, and those of them that are not empty, tidied."""
-    first, cells = Rows([], []), 0
+    first_lines: list[int] = []
+    first_rows: list[list[str]] = []
     sample: list[Row] = []
+    cells = 0
     for lines, rows in runs:
-        first.lines.extend(lines)
-        first.cells.extend(rows)
+        first_lines += lines
+        first_rows += rows
         tidy = [trimmed([cell.strip() for cell in row]) for row in rows]
         sample += compress(zip(lines, tidy, strict=True), tidy)
         cells += sum(map(len, tidy))
         if cells > _LOOKED_AT and len(sample) > 30:
             break
-    return first, sample
+    return Rows(first_lines, first_rows), sample
 
 
 def _no_wider_than_header(source: Source, layout: TableLayout, rows: Rows) -> Rows:
@@ -87,13 +90,15 @@ def _wide(
     def cells_by_run() -> Iterator[list[str]]:
         size = 0
         for rows in runs:
+            filled = [row and (row[-1].strip() or trimmed(row)) for row in rows.cells]
+            kept = list(compress(rows.cells, filled))
+            sequences = layout.observations(kept)
             cells: list[str] = []
-            for line, row in zip(*rows, strict=True):
-                if trimmed(row):
-                    cells += (sequence := trimmed(layout.observations(row)))
-                    lines.append(line)
-                    ids.append(layout.id_of(row))
-                    lengths.append(len(sequence))
+            for sequence in sequences:
+                cells += sequence if sequence and sequence[-1].strip() else trimmed(sequence)
+            lines.extend(compress(rows.lines, filled))
+            ids.extend(map(layout.id_of, kept))
+            lengths.extend(map(len, sequences))
             yield cells
             if (size := size + len(cells)) >= _BATCH_CELLS:
                 return
@@ -104,7 +109,7 @@ def _wide(
     offsets = offsets_of([length for length in lengths if length])
     origins = Origins(offsets[:-1], np.array(list(compress(lines, lengths))))
     batch = Batch(source.name, tokens, offsets, origins, names=list(compress(ids, lengths)))
-    header = layout.header and layout.observations(layout.header)
+    header = layout.header and layout.observations([layout.header])[0]
     width = len(header or ())
     if layout.header and layout.id is not None:
         header = [layout.id_of(layout.header), *(header or [])]
@@ -122,9 +127,9 @@ def _long(source: Source, layout: TableLayout, runs: Iterator[Rows]) -> Iterator
     coders, line_runs = [Coder() for _ in columns], []
     for rows in runs:
         lines, cells = _events(source, rows, columns)
-        line_runs.append(np.array(lines, np.int64))
+        line_runs.append(np.fromiter(lines, np.int64, len(lines)))
         for coder, column in zip(coders, columns, strict=True):
-            coder.add([row[column] for row in cells])
+            coder.add(list(map(itemgetter(column), cells)))
     event_lines, (tokens, *others) = np.concatenate(line_runs), [_tidied(c.coded()) for c in coders]
     if not len(event_lines):
         return
@@ -146,7 +151,7 @@ def _events(source: Source, rows: Rows, columns: list[int]) -> Rows:
     """Without the empty rows. The others must reach every column that is wanted."""
     width, token = max(columns) + 1, columns[0]
     if min(map(len, rows.cells), default=width) >= width and all(
-        row[token].strip() for row in rows.cells
+        map(str.strip, map(itemgetter(token), rows.cells))
     ):
         return rows
     filled = ["".join(row).strip() for row in rows.cells]

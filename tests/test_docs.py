@@ -1,0 +1,74 @@
+"""The docs run as written, and miss nothing."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import typer
+from conftest import ENVIRONMENT, ROOT, SAMPLES, hmmcli, write
+
+from hmmcli import limits
+from hmmcli.cli import COMMANDS, application
+
+PAGES = [ROOT / "README.md", SAMPLES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RECIPES = (ROOT / "docs" / "recipes.md").read_text().split("\n## ")[1:]
+
+
+@pytest.fixture(autouse=True)
+def samples_here(scratch_folder):
+    shutil.copytree(SAMPLES, "samples", ignore=shutil.ignore_patterns("out"))
+
+
+def shell(command):
+    return subprocess.run(command, shell=True, env=ENVIRONMENT, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("text", [PAGES[0].read_text(), *RECIPES], ids=lambda t: t.split("\n")[0])
+def test_examples_print_what_they_show(text):
+    blocks = re.findall(r"```(console|python)\n(.*?)```", text, re.DOTALL)
+    assert blocks
+    for language, block in blocks:
+        if language == "python":
+            steps = [(f"{sys.executable} {write('example.py', block)}", block.rpartition("# ")[2])]
+        else:
+            steps = [step.split("\n", 1) for step in re.split(r"(?m)^\$ ", block)[1:]]
+        for command, shown in steps:
+            done = shell(command)
+            assert (done.returncode, done.stdout.rstrip()) == (0, shown.rstrip()), done.stderr
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_option_is_documented_and_every_example_in_help_runs(name):
+    page = (ROOT / "docs" / "commands.md").read_text()
+    shared, *sections = page.split("\n## ")[1:]
+    (own,) = (section for section in sections if section.startswith(f"{name}\n"))
+    for parameter in typer.main.get_command(application()).commands[name].params:
+        for flag in (flag for flag in parameter.opts if flag.startswith("-")):
+            assert re.search(rf"`[^`]*(?<![\w-]){flag}(?![\w-])", shared + own), flag
+    example = hmmcli(name, "-h").out.split("Example:\n")[1].split("\n")[0]
+    assert shell(example).returncode == 0
+
+
+def test_the_model_in_the_docs_loads_and_every_limit_is_stated():
+    page = (ROOT / "docs" / "formats.md").read_text()
+    model = write("m.yaml", re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    assert float(hmmcli("evaluate", model, "-s", "walk").rows[0]["probability"]) == 0.3
+    assert all(f"| {value:,} |" in page for key, value in vars(limits).items() if key.isupper())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_a_failed_gate_fails_again_on_the_next_make():
+    assert [shell("make -C samples LEAST_ACCURACY=1").returncode for _ in range(2)] == [2, 2]
+    assert shell("make -C samples").returncode == 0
+    assert shell("make -C samples --question").returncode == 0
