@@ -3,6 +3,7 @@
 import json
 from statistics import median
 
+import dask
 import numpy as np
 from distributed import LocalCluster
 
@@ -17,6 +18,8 @@ def _update_time(model, files, *flags):
 
 
 def main(options):
+    # Without Dask's allocator setting, which would reach the local runs too: see docs/cluster.md.
+    dask.config.set({"distributed.nanny.pre-spawn-environ": {"OPENBLAS_NUM_THREADS": 1}})
     heading(
         "An EM update, milliseconds",
         "tokens",

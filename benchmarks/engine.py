@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import peers, shapes
 from benchmarks.harness import CORES, best_time, heading, hmmcli, ratio, row
 from hmmcli.encoding import Encoder, chain_of
+from hmmcli.engine.arithmetic import log_sum
 from hmmcli.engine.chain import Chain
 from hmmcli.engine.counts import Expectation
 from hmmcli.engine.joins import last_vectors
@@ -124,7 +125,7 @@ def _trained_models(data):
         last = chain_of(load_model("last.npz", print))
         fast, step = Scaled(last), Expectation(sequences)
         layout = Layout(fast, sequences)
-        totals = fast.total(last_vectors(fast, layout))
+        totals = log_sum(last_vectors(fast, layout))
         with threadpool_limits(1):
             early, late = (
                 best_time(lambda chain=chain, step=step: step(chain))[0] for chain in (first, last)

@@ -113,10 +113,6 @@ class Arithmetic(ABC):
         """Divides each vector by a factor that keeps it in range, and returns the factors."""
         return np.ones(len(vectors))
 
-    def total(self, logs: Floats) -> Floats:
-        """Combines the paths of all states."""
-        return log_sum(logs)
-
     def product(self, left: Floats, right: Floats) -> Floats:
         """Multiplies stacks of matrices of logarithms."""
         return log_product(left, right)

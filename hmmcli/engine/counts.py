@@ -56,19 +56,20 @@ class Expectation:
         fast = Scaled(chain)
         if chain.size not in self._layouts:
             self._layouts = {chain.size: Layout(fast, self.sequences, reused=True)}
-        counts, totals = _expect(fast, self._layouts[chain.size], self.weights)
-        redo = doubtful(fast, self._layouts[chain.size], totals)
+        layout = self._layouts[chain.size]
+        counts, smoother = _expect(fast, layout, self.weights)
+        redo = doubtful(fast, layout, smoother.log_likelihoods(), smoother.known)
         if not len(redo):
             return counts
         exact = Log(chain)
         counts, _ = _expect(exact, Layout(exact, self.sequences.select(redo)), self.weights[redo])
-        rest = np.setdiff1d(np.arange(len(totals)), redo)
+        rest = np.setdiff1d(np.arange(len(self.sequences)), redo)
         if len(rest):
             counts += Expectation(self.sequences.select(rest), self.weights[rest])(chain)
         return counts
 
 
-def _expect(arithmetic: Summing, layout: Layout, weights: Floats) -> tuple[Counts, Floats]:
+def _expect(arithmetic: Summing, layout: Layout, weights: Floats) -> tuple[Counts, Smoother]:
     size = arithmetic.chain.size
 
     @np.errstate(invalid="ignore", over="ignore")  # counts that overflow are redone
@@ -92,6 +93,5 @@ def _expect(arithmetic: Summing, layout: Layout, weights: Floats) -> tuple[Count
         total.transitions += counts.transitions
         total.end += counts.end
         total.emissions[symbols] += counts.emissions
-    log_likelihoods = smoother.log_likelihoods()
-    total.log_likelihood = float((log_likelihoods * weights).sum())
-    return total, log_likelihoods
+    total.log_likelihood = float((smoother.log_likelihoods() * weights).sum())
+    return total, smoother

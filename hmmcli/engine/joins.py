@@ -42,13 +42,17 @@ class Joins:
         exits = self._by_waves(way, carry)
         return way.complete(self._by_matrices(way)[0] if exits is None else exits)
 
-    def both_ways(self, alphas: Floats, betas: Floats) -> None:
-        """log β enters a piece at its last token."""
+    def both_ways(self, alphas: Floats, betas: Floats) -> Floats:
+        """Returns the forward exits. log β enters a piece at its last token."""
         ways = [self._way(1, alphas), self._way(-1, betas)]
-        while ways and (exits := self._by_waves(ways[0], None)) is not None:
-            ways.pop(0).complete(exits)
-        for way, exits in zip(ways, self._by_matrices(*ways) if ways else [], strict=True):
-            way.complete(exits)
+        exits: list[Floats] = []
+        for way in ways:
+            if (found := self._by_waves(way, None)) is None:
+                exits += self._by_matrices(*ways[len(exits) :])
+                break
+            exits.append(found)
+        ways[1].complete(exits[1])
+        return ways[0].complete(exits[0])
 
     def _way(self, direction: int, entry: Floats) -> _Way:
         layout, pieces = self._layout, self._layout.cut[::direction]

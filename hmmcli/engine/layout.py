@@ -35,11 +35,11 @@ class Layout:
         bounds = offsets_of(counts)
         self.first_pieces, self.last_pieces = bounds[:-1], bounds[1:] - 1
         self.owners = np.repeat(np.arange(len(lengths)), counts)
-        self.ranks = spans(np.zeros_like(counts), counts)
-        self.starts = sequences.offsets[self.owners] + self.ranks * self.steps
+        ranks = spans(np.zeros_like(counts), counts)
+        self.starts = sequences.offsets[self.owners] + ranks * self.steps
         self.lengths = np.full(bounds[-1], self.steps + 1)
         self.lengths[self.last_pieces] = sequences.offsets[1:] - self.starts[self.last_pieces]
-        self.is_first = self.ranks == 0
+        self.is_first = ranks == 0
         self.is_last = np.append(self.is_first[1:], True)
         self.whole = np.flatnonzero(self.is_first & self.is_last)
         self.cut = np.flatnonzero(~(self.is_first & self.is_last))

@@ -11,6 +11,8 @@ from hmmcli.engine.arithmetic import Arithmetic
 
 GROUP_TOKENS = 1 << 22
 _NEVER_CUT = 200
+_ONE_WAY_STEPS = 200
+_MATRIX_CELLS = 6_000_000  # of all the pieces' transfer matrices
 _SETTING_UP_JOINS = 400_000  # nanoseconds
 
 
@@ -34,6 +36,9 @@ def longest_whole(arithmetic: Arithmetic, lengths: Ints) -> int:
 def piece_steps(arithmetic: Arithmetic, tokens: int) -> int:
     """An odd number, so that lanes do not compete for the same cache sets."""
     most = max(min(arithmetic.stored_cells // (256 * arithmetic.chain.size), 1000), 32)
+    if tokens and not arithmetic.chain.reach.all():
+        # In a one-way chain, a state left behind within a long piece would underflow.
+        most = min(most, max(_ONE_WAY_STEPS, tokens * arithmetic.chain.size**2 // _MATRIX_CELLS))
     return min(max(int(sqrt(tokens * arithmetic.chain.size / arithmetic.span) / 12), 24), most) | 1
 
 

@@ -1,7 +1,9 @@
 """Plain probabilities, rescaled now and then: the fast arithmetic. `underflow` referees it."""
 
 from copy import copy
+from math import log as ln
 from math import log10
+from threading import Event
 from typing import Self
 
 import numpy as np
@@ -16,6 +18,7 @@ _DECADES_BETWEEN_RESCALINGS = 150
 _LONGEST_PERIOD = 64
 _ASSUMED_LINK = 1e-8  # sets the period of other models, whose results are checked afterwards
 _PAD = 1e-300  # more than underflow can take from an entry in one step
+_LOG_PAD = ln(_PAD)
 
 
 class Scaled(Summing):
@@ -37,11 +40,24 @@ class Scaled(Summing):
         # Underflow then takes under 1e-158 of a vector, and every state is refilled at the
         # next step with 1e-60 of it or more.
         self.always_exact = linked and steps > 0
+        # Otherwise nothing is lost while every entry above 0 can outlast the steps to come.
+        worst = (part.min(where=part > 0, initial=1) for part in (self.transitions, self.emissions))
+        self._floor = 0.0 if self.always_exact else _LOG_PAD - self.period * sum(map(ln, worst))
+        self._at_risk = Event()  # shared with copies and threads
+        if self._floor >= 0:
+            self._at_risk.set()
+
+    @property
+    def lost_nothing(self) -> bool:
+        """Whether every entry of every sweep so far is known to have stayed in range."""
+        return not self._at_risk.is_set()
 
     def transit(self, vectors: Floats) -> Floats:
         return vectors.dot(self.transitions)
 
     def from_logs(self, logs: Floats) -> Floats:
+        if self.lost_nothing and logs.min(where=logs > -np.inf, initial=0) < self._floor:
+            self._at_risk.set()
         return np.exp(logs)
 
     def to_logs(self, vectors: Floats) -> Floats:
@@ -51,12 +67,15 @@ class Scaled(Summing):
         totals: Floats = vectors.dot(self._ones)
         totals[totals == 0] = 1
         vectors /= totals[:, None]
+        if self.lost_nothing and ln(vectors.min(where=vectors > 0, initial=1)) < self._floor:
+            self._at_risk.set()
         return totals
 
     def running_products(self, matrices: Floats, opens: Flags) -> Floats:
         if not self.chain.reach.all():  # one-way chains leave states far behind as a rule
             return super().running_products(matrices, opens)
         # Each matrix is scaled as a whole, and carries its log scale in one more column.
+        self._at_risk.set()
         count, size, _ = matrices.shape
         scaled = np.empty((count, size, size + 1))
         scaled[..., -1] = peaks = finite_peak(matrices.reshape(count, -1))
@@ -94,6 +113,7 @@ class Padded(Scaled):
     _join_pad = _PAD
 
     def for_entry(self, entry: Floats) -> Self:
+        self._at_risk.set()  # so as not to spend time on watching
         bound = copy(self)
         bound._pad = _PAD * ((entry > -np.inf) @ self.chain.reach.astype(np.float64) > 0)
         return bound

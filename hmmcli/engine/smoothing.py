@@ -37,8 +37,13 @@ class Smoother:
         self._betas = np.full_like(self._alphas, np.nan)
         self._betas[layout.last_pieces] = arithmetic.chain.log_end
         self._totals = np.empty(len(layout))
+        self.known = np.full(len(layout.sequences), np.nan)  # likelihoods beyond doubt
         if len(layout.cut):
-            Joins(arithmetic, layout).both_ways(self._alphas, self._betas)
+            exits = Joins(arithmetic, layout).both_ways(self._alphas, self._betas)
+            if isinstance(arithmetic, Scaled) and arithmetic.lost_nothing:
+                closes = layout.is_last[layout.cut]
+                totals = log_sum(exits[closes] + arithmetic.chain.log_end)
+                self.known[layout.owners[layout.cut[closes]]] = totals
         if len(layout.cut) and not arithmetic.chain.reach.all():
             # A state that the future rules out must not crowd the others out of range.
             later = np.flatnonzero(~layout.is_first)
@@ -106,11 +111,11 @@ class Posteriors(NamedTuple):
 def posteriors(chain: Chain, sequences: Sequences, in_full: bool = True) -> Posteriors:
     fast = Scaled(chain)
     layout = Layout(fast, sequences)
-    result = _posteriors(fast, layout, in_full)
-    redo = doubtful(fast, layout, result.log_likelihoods)
+    result, known = _posteriors(fast, layout, in_full)
+    redo = doubtful(fast, layout, result.log_likelihoods, known)
     if len(redo):
         slow = Log(chain)
-        exact = _posteriors(slow, Layout(slow, sequences.select(redo)), in_full)
+        exact, _ = _posteriors(slow, Layout(slow, sequences.select(redo)), in_full)
         positions = sequences.positions(redo)
         result.log_likelihoods[redo] = exact.log_likelihoods
         result.states[positions] = exact.states
@@ -119,7 +124,7 @@ def posteriors(chain: Chain, sequences: Sequences, in_full: bool = True) -> Post
     return result
 
 
-def _posteriors(arithmetic: Summing, layout: Layout, in_full: bool) -> Posteriors:
+def _posteriors(arithmetic: Summing, layout: Layout, in_full: bool) -> tuple[Posteriors, Floats]:
     size = arithmetic.chain.size
     states = np.empty(len(layout.sequences.tokens), index_type(size))
     probabilities = np.empty((len(states), size)) if in_full else None
@@ -132,4 +137,4 @@ def _posteriors(arithmetic: Summing, layout: Layout, in_full: bool) -> Posterior
 
     smoother = Smoother(arithmetic, layout)
     list(smoother.each_group(record))
-    return Posteriors(smoother.log_likelihoods(), states, probabilities)
+    return Posteriors(smoother.log_likelihoods(), states, probabilities), smoother.known
