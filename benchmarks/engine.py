@@ -125,7 +125,7 @@ def _trained_models(data):
         last = chain_of(load_model("last.npz", print))
         fast, step = Scaled(last), Expectation(sequences)
         layout = Layout(fast, sequences)
-        totals = log_sum(last_vectors(fast, layout))
+        totals = log_sum(last_vectors(fast, layout)[0])
         with threadpool_limits(1):
             early, late = (
                 best_time(lambda chain=chain, step=step: step(chain))[0] for chain in (first, last)

@@ -6,34 +6,46 @@ from hmmlearn.hmm import CategoricalHMM
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import KINDS, all_paths, in_log_space, pack, random_chain, rescore
 
-from hmmcli.engine import forward, grams, plan, textbook, threads, viterbi
+from hmmcli.engine import forward, plan, textbook, threads, viterbi
 from hmmcli.engine.arithmetic import Arithmetic
 from hmmcli.engine.chain import Chain
 from hmmcli.engine.counts import Expectation
 from hmmcli.engine.layout import Layout
 from hmmcli.engine.maxplus import MaxPlus, PrunedMaxPlus
+from hmmcli.engine.plan import Join
 from hmmcli.engine.ranking import ranked_paths
 from hmmcli.engine.scaled import Scaled
 from hmmcli.engine.smoothing import posteriors
 from hmmcli.engine.underflow import doubtful
 
 JOINS = {
-    "matrices": (0, True),
-    "waves": (np.inf, False),
-    "one lane": (0, False),
-    "waves, then matrices": (1, True),
-    "waves, then one lane": (1, False),
+    "matrices": (0, Join.MATRICES),
+    "grams": (0, Join.GRAMS),
+    "by state": (0, Join.BY_STATE),
+    "waves": (np.inf, Join.ONE_LANE),
+    "one lane": (0, Join.ONE_LANE),
+    "waves, then matrices": (1, Join.MATRICES),
+    "waves, then one lane": (1, Join.ONE_LANE),
 }
 
 
 @pytest.fixture(params=["as planned", *JOINS])
 def joins(request, monkeypatch):
     """Forces each way of joining, on pieces and groups small enough to have many seams."""
+
+    def joining(arithmetic, _):
+        budget, join = JOINS[request.param]
+        one_way = arithmetic.chain.is_one_way and arithmetic.span == 1
+        return budget, Join.MATRICES if join is Join.BY_STATE and not one_way else join
+
     if request.param in JOINS:
         monkeypatch.setattr(plan, "longest_whole", lambda *_: 9)
         monkeypatch.setattr(plan, "piece_steps", lambda *_: 7)
         monkeypatch.setattr(plan, "wave_count", lambda *_: 5)
-        monkeypatch.setattr(plan, "wave_budget", lambda *_: JOINS[request.param])
+        monkeypatch.setattr(plan, "joining", joining)
+        monkeypatch.setattr(plan, "gram_span", lambda arithmetic, *_: min(3, arithmetic.period))
+        monkeypatch.setattr(plan, "block_tokens", lambda *_: 16)
+        monkeypatch.setattr(plan, "SCAN_CELLS", 100)
         monkeypatch.setattr(plan, "GROUP_TOKENS", 150)
 
 
@@ -93,7 +105,7 @@ def test_a_state_that_falls_far_behind_comes_back(joins, leak, runs):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("span", [2, 3, 5])
 def test_viterbi_by_grams(joins, monkeypatch, kind, span):
-    monkeypatch.setattr(grams, "worthwhile_span", lambda *_: span)
+    monkeypatch.setattr(plan, "viterbi_span", lambda *_: span)
     rng = np.random.default_rng(span)
     chain = random_chain(rng, kind, 3, 3, with_end=span == 3)
     parts = [rng.integers(3, size=n) for n in (1, 2, 6, 7, 300, 61)]

@@ -38,6 +38,19 @@ def log_sum(logs: Floats) -> Floats:
     return log(np.exp(logs - peak) @ np.ones(logs.shape[-1])) + peak[..., 0]
 
 
+def log_add(left: Floats, right: Floats) -> Floats:
+    """`np.logaddexp` of two vectors, several times faster on long ones."""
+    if len(left) < 512:
+        return np.logaddexp(left, right)
+    larger, gap = np.maximum(left, right), np.minimum(left, right)
+    with np.errstate(invalid="ignore"):
+        gap -= larger
+    # A gap beyond this is lost in rounding and slows `exp`; two -inf leave NaN, which goes too.
+    np.fmax(gap, -100, out=gap)
+    larger += np.log1p(np.exp(gap, out=gap), out=gap)
+    return larger
+
+
 def log_product(left: Floats, right: Floats) -> Floats:
     """The matrix product, or a stack of them, in logarithms, with every entry exact."""
     if left.size * right.shape[-1] <= 1024:
@@ -112,6 +125,10 @@ class Arithmetic(ABC):
     def rescale(self, vectors: Floats) -> Floats:
         """Divides each vector by a factor that keeps it in range, and returns the factors."""
         return np.ones(len(vectors))
+
+    def plus(self, left: Floats, right: Floats) -> Floats:
+        """Adds vectors of logarithms."""
+        return log_add(left, right)
 
     def product(self, left: Floats, right: Floats) -> Floats:
         """Multiplies stacks of matrices of logarithms."""

@@ -41,6 +41,11 @@ class Chain:
     def reach(self) -> Flags:
         return reachable(self.transitions)
 
+    @cached_property
+    def is_one_way(self) -> bool:
+        """Whether no state can be entered again once it has been left."""
+        return bool(np.count_nonzero(self.reach & self.reach.T) == self.size)
+
     def opening(self, symbols: Ints) -> Floats:
         """log α at the first token of sequences that begin with these symbols."""
         return log(self.start) + log(self.emissions[symbols])
@@ -75,6 +80,11 @@ class Sequences:
     @cached_property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
+
+    @cached_property
+    def alphabet(self) -> int:
+        """The rows of the emissions that matter: those up to the last one used."""
+        return int(self.tokens.max()) + 1
 
     def positions(self, chosen: Ints) -> Ints | slice:
         """Where the tokens of the chosen sequences lie."""

@@ -19,12 +19,12 @@ from hmmcli.engine.underflow import doubtful
 def _last_alphas(chain: Chain, sequences: Sequences) -> tuple[Floats, Floats]:
     fast = Scaled(chain)
     layout = Layout(fast, sequences)
-    alphas = last_vectors(fast, layout)
+    alphas, known = last_vectors(fast, layout)
     totals = log_sum(alphas + chain.log_end)
-    redo = doubtful(fast, layout, totals)
+    redo = doubtful(fast, layout, totals, np.where(known, totals, np.nan))
     if len(redo):
         exact = Log(chain)
-        alphas[redo] = last_vectors(exact, Layout(exact, sequences.select(redo)))
+        alphas[redo] = last_vectors(exact, Layout(exact, sequences.select(redo)))[0]
         totals[redo] = log_sum(alphas[redo] + chain.log_end)
     return alphas, totals
 

@@ -1,4 +1,4 @@
-"""The exact vectors at the cuts between pieces, by waves or by transfer matrices."""
+"""The exact vectors at the cuts between pieces, by waves or by a `plan.Join`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,8 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Flags, Floats, Ints, log
+from hmmcli.engine import grams, oneway, plan
 from hmmcli.engine.arithmetic import Arithmetic, finite_peak
 from hmmcli.engine.layout import Layout
+from hmmcli.engine.plan import Join
+from hmmcli.engine.scaled import Scaled
+from hmmcli.engine.threads import spread
 from hmmcli.engine.waves import Waves
 
 Carry = Callable[[Ints, Floats], Floats]
@@ -22,37 +26,41 @@ class _Way(NamedTuple):
     pieces: Ints
     opens: Flags  # whether each begins its sequence, as this pass sees it
 
-    def complete(self, exits: Floats) -> Floats:
-        self.entry[self.pieces[~self.opens]] = exits[:-1][~self.opens[1:]]
-        return exits
-
 
 class Joins:
     """Completes arrays with a row for each piece, of which only the outermost rows are known."""
 
-    def __init__(self, arithmetic: Arithmetic, layout: Layout) -> None:
+    def __init__(self, arithmetic: Arithmetic, layout: Layout, directions: int = 1) -> None:
         self._arithmetic = arithmetic
         self._layout = layout
-        self.waves = Waves(arithmetic, layout)
-        self.matrices: Floats | None = None  # piece × from × to, once waves have been given up
+        sequences = layout.sequences
+        load = plan.Load(sequences.lengths[layout.is_cut], sequences.alphabet, directions)
+        budget, self.method = plan.joining(arithmetic, load)
+        self.waves = Waves(arithmetic, layout, budget)
+        self.matrices: Floats | None = None  # piece × from × to, if they have been needed
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether what has been found owes nothing to entries that may have underflowed."""
+        fast = self._arithmetic if isinstance(self._arithmetic, Scaled) else None
+        return not fast or fast.lost_nothing or self.method is Join.BY_STATE
 
     def forward(self, alphas: Floats, carry: Carry | None = None) -> Floats:
         """Returns the cut pieces' exits. `carry` may stand in for `Layout.carry` in waves."""
-        way = self._way(1, alphas)
-        exits = self._by_waves(way, carry)
-        return way.complete(self._by_matrices(way)[0] if exits is None else exits)
+        return self._join([self._way(1, alphas)], carry)
 
     def both_ways(self, alphas: Floats, betas: Floats) -> Floats:
         """Returns the forward exits. log β enters a piece at its last token."""
-        ways = [self._way(1, alphas), self._way(-1, betas)]
-        exits: list[Floats] = []
-        for way in ways:
-            if (found := self._by_waves(way, None)) is None:
-                exits += self._by_matrices(*ways[len(exits) :])
-                break
-            exits.append(found)
-        ways[1].complete(exits[1])
-        return ways[0].complete(exits[0])
+        return self._join([self._way(1, alphas), self._way(-1, betas)], None)
+
+    def _join(self, ways: list[_Way], carry: Carry | None) -> Floats:
+        exits = list(spread(self._by_state, ways)) if self.method is Join.BY_STATE else []
+        while left := ways[len(exits) :]:
+            found = self._by_waves(left[0], carry)
+            exits += self._by_matrices(left) if found is None else [found]
+        for way, some in zip(ways, exits, strict=True):
+            way.entry[way.pieces[~way.opens]] = some[:-1][~way.opens[1:]]
+        return exits[0]
 
     def _way(self, direction: int, entry: Floats) -> _Way:
         layout, pieces = self._layout, self._layout.cut[::direction]
@@ -61,7 +69,8 @@ class Joins:
 
     def _by_waves(self, way: _Way, carry: Carry | None) -> Floats | None:
         waves, (direction, entry, pieces, opens) = self.waves, way
-        if waves.matrices_next and not waves.budget:
+        may_give_up = self.method is not Join.ONE_LANE
+        if may_give_up and not waves.budget:
             return None
         arithmetic = self._arithmetic if direction > 0 else self._arithmetic.backward
         step = carry or partial(self._layout.carry, arithmetic, recurs=False)
@@ -76,30 +85,61 @@ class Joins:
             handed[(reached == -np.inf).all(axis=1)] = 0  # its gain alone carries the -inf on
             return handed
 
-        if not waves.settle(run, shapes, np.sort(pieces[guessed]), direction, waves.matrices_next):
+        if not waves.settle(run, shapes, np.sort(pieces[guessed]), direction, may_give_up):
             return None
         exits = exits[pieces]
         for part in np.split(exits, np.flatnonzero(opens)[1:]):
             part[1:] += np.cumsum(part[:-1].max(axis=1))[:, None]
         return exits
 
-    def _by_matrices(self, *ways: _Way) -> list[Floats]:
-        """All the ways in one scan, since on a short sequence its calls are most of the cost."""
+    def _by_state(self, way: _Way) -> Floats:
+        """Backwards, β is α of the reversed chain without the emission."""
+        chain, steps, exits = self._arithmetic.chain, self._layout.steps, []
+        for tokens in self._layout.cut_sequences()[:: way.direction]:
+            cuts = np.append(np.arange(0, len(tokens) - 1, steps), len(tokens) - 1)
+            if way.direction > 0:
+                exits.append(oneway.vectors_at(chain, self._arithmetic.plus, tokens, cuts[1:]))
+                continue
+            turned = chain.reversed(), self._arithmetic.plus, tokens[::-1]
+            vectors = oneway.vectors_at(*turned, cuts[-1] - cuts[-2::-1])
+            emitted = chain.log_emissions[tokens[cuts[-2::-1]]]
+            exits.append(np.subtract(vectors, emitted, out=vectors, where=emitted > -np.inf))
+        return np.concatenate(exits)
+
+    def _transfer_matrices(self) -> Floats:
         arithmetic, cut, size = self._arithmetic, self._layout.cut, self._arithmetic.chain.size
+        if self.method is Join.GRAMS and isinstance(arithmetic, Scaled):
+            return grams.transfer_matrices(arithmetic, self._layout)
         from_each_state = np.tile(log(np.eye(size)), (len(cut), 1))
         rows = self._layout.carry(arithmetic, cut.repeat(size), from_each_state)
-        self.matrices = ahead = rows.reshape(-1, size, size)
+        return rows.reshape(-1, size, size)
+
+    def _by_matrices(self, ways: list[_Way]) -> list[Floats]:
+        """All the ways in one scan, since on a short sequence its calls are most of the cost."""
+        arithmetic, size = self._arithmetic, self._arithmetic.chain.size
+        self.matrices = ahead = self._transfer_matrices()
         matrices = np.concatenate([ahead if w.direction > 0 else ahead[::-1].mT for w in ways])
         opens = np.concatenate([way.opens for way in ways])
         openings = np.concatenate([way.entry[way.pieces[way.opens]] for way in ways])
         matrices[opens] = arithmetic.product(openings[:, None], matrices[opens])
-        return list(arithmetic.running_products(matrices, opens).reshape(len(ways), -1, size))
+        exits, slab = np.empty((len(opens), size)), plan.SCAN_CELLS // size**2 + 2
+        for at in range(0, len(opens), slab):  # so that the scan's own arrays stay small
+            if not opens[at]:
+                matrices[at], opens[at] = (
+                    arithmetic.product(exits[None, None, at - 1], matrices[None, at]),
+                    True,
+                )
+            part = slice(at, at + slab)
+            exits[part] = arithmetic.running_products(matrices[part], opens[part])
+        return list(exits.reshape(len(ways), -1, size))
 
 
-def last_vectors(arithmetic: Arithmetic, layout: Layout) -> Floats:
-    """log α, or log δ, at the last token of each sequence."""
-    vectors = layout.openings(arithmetic)
-    vectors[layout.whole] = layout.carry(arithmetic, layout.whole, vectors[layout.whole])
+def last_vectors(arithmetic: Arithmetic, layout: Layout) -> tuple[Floats, Flags]:
+    """log α, or log δ, at the last token of each sequence; and which are beyond doubt."""
+    vectors, exact = layout.openings(arithmetic), layout.is_cut
     if len(layout.cut):
-        vectors[layout.cut] = Joins(arithmetic, layout).forward(vectors)
-    return vectors[layout.last_pieces]
+        joins = Joins(arithmetic, layout)
+        vectors[layout.cut] = joins.forward(vectors)
+        exact = exact & joins.is_exact
+    vectors[layout.whole] = layout.carry(arithmetic, layout.whole, vectors[layout.whole])
+    return vectors[layout.last_pieces], exact

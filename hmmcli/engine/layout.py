@@ -29,9 +29,10 @@ class Layout:
     def __init__(self, arithmetic: Arithmetic, sequences: Sequences, reused: bool = False) -> None:
         self.sequences = sequences
         lengths = sequences.lengths
-        long = lengths > plan.longest_whole(arithmetic, lengths)
+        long = lengths > plan.longest_whole(arithmetic, sequences)
         self.steps = plan.piece_steps(arithmetic, int(lengths[long].sum()))
         counts = np.where(long, -((1 - lengths) // self.steps), 1)
+        self.is_cut = counts > 1
         bounds = offsets_of(counts)
         self.first_pieces, self.last_pieces = bounds[:-1], bounds[1:] - 1
         self.owners = np.repeat(np.arange(len(lengths)), counts)
@@ -52,6 +53,10 @@ class Layout:
     @cached_property
     def everything(self) -> Ints:
         return np.arange(len(self))
+
+    def cut_sequences(self) -> list[Ints]:
+        tokens, offsets = self.sequences.tokens, self.sequences.offsets
+        return [tokens[offsets[at] : offsets[at + 1]] for at in np.flatnonzero(self.is_cut)]
 
     def openings(self, arithmetic: Arithmetic) -> Floats:
         """log α at each piece's first token: known for first pieces, NaN for the rest."""

@@ -83,6 +83,9 @@ class MaxPlus(Arithmetic):
         """For each lane, what every state pays to step to `states`, up to a constant."""
         return self.rows(self._arrivals, states)
 
+    def plus(self, left: Floats, right: Floats) -> Floats:
+        return np.maximum(left, right)
+
     def product(self, left: Floats, right: Floats) -> Floats:
         by_middle = left.transpose(2, 1, 0).copy(), right.transpose(1, 2, 0).copy()
         return best_sums(by_middle[0][:, :, None], by_middle[1][:, None]).transpose(2, 0, 1)

@@ -1,31 +1,61 @@
 """Every choice that trades one way of working against another.
 
 Each depends on the data and the model alone, never on the machine or on `--jobs`, and none
-changes an answer beyond rounding.
+changes an answer beyond rounding. Costs are rough nanoseconds.
 """
 
-from math import inf, sqrt
+from enum import Enum, auto
+from math import inf, log, log2, sqrt
+from typing import NamedTuple
+
+import numpy as np
 
 from hmmcli.arrays import Ints
 from hmmcli.engine.arithmetic import Arithmetic
+from hmmcli.engine.chain import Sequences
+from hmmcli.engine.maxplus import MaxPlus
+from hmmcli.engine.scaled import Scaled
 
 GROUP_TOKENS = 1 << 22
+SCAN_CELLS = 1 << 17
+PRODUCTS_FOR_THREADS = 1000
 _NEVER_CUT = 200
 _ONE_WAY_STEPS = 200
 _MATRIX_CELLS = 6_000_000  # of all the pieces' transfer matrices
-_SETTING_UP_JOINS = 400_000  # nanoseconds
+_GRAM_CELLS = 300_000
+_BLOCK_TOKENS = 1 << 16
+_SETTING_UP_JOINS = 400_000
 
 
-def longest_whole(arithmetic: Arithmetic, lengths: Ints) -> int:
+class Join(Enum):
+    """The ways of joining pieces whose cost is known beforehand, unlike that of waves."""
+
+    ONE_LANE = auto()
+    MATRICES = auto()
+    GRAMS = auto()  # matrices, from a table of grams
+    BY_STATE = auto()
+
+
+class Load(NamedTuple):
+    """The sequences to be cut."""
+
+    lengths: Ints
+    alphabet: int
+    directions: int = 1
+
+
+def longest_whole(arithmetic: Arithmetic, sequences: Sequences) -> int:
     """Longer sequences are cut. Whole they take more steps; cut they need joining."""
-    held, longest = arithmetic.stored_cells // arithmetic.chain.size, int(lengths.max())
-    long = lengths[lengths > _NEVER_CUT].astype(float)
+    held, longest = arithmetic.stored_cells // arithmetic.chain.size, int(sequences.lengths.max())
+    long = sequences.lengths[sequences.lengths > _NEVER_CUT]
 
     def cost(limit: int) -> float:
-        whole, cut = long[long <= limit], int(long[long > limit].sum())
+        whole, load = long[long <= limit], Load(long[long > limit], sequences.alphabet)
         steps = max(whole.max(initial=_NEVER_CUT), whole @ whole / held)
-        joining = min(_join_costs(arithmetic, cut, longest)) + _SETTING_UP_JOINS if cut else 0
-        return float(steps * arithmetic.step_cost + joining)
+        if not len(load.lengths):
+            return float(steps * arithmetic.step_cost)
+        joining = min(_wave_cost(arithmetic, load), *_join_costs(arithmetic, load).values())
+        return float(steps * arithmetic.step_cost + joining + _SETTING_UP_JOINS)
 
     limits = [min(longest, held)]
     while limits[-1] > _NEVER_CUT:
@@ -37,7 +67,7 @@ def piece_steps(arithmetic: Arithmetic, tokens: int) -> int:
     """An odd number, so that lanes do not compete for the same cache sets."""
     most = max(min(arithmetic.stored_cells // (256 * arithmetic.chain.size), 1000), 32)
     if tokens and not arithmetic.chain.reach.all():
-        # In a one-way chain, a state left behind within a long piece would underflow.
+        # Where a state cannot be entered again, one left behind in a long piece would underflow.
         most = min(most, max(_ONE_WAY_STEPS, tokens * arithmetic.chain.size**2 // _MATRIX_CELLS))
     return min(max(int(sqrt(tokens * arithmetic.chain.size / arithmetic.span) / 12), 24), most) | 1
 
@@ -46,6 +76,28 @@ def worth_threads(arithmetic: Arithmetic, tokens: int, steps: int, stored: bool)
     """Whether a step's calls last long enough for threads not to queue for the interpreter."""
     work = tokens * arithmetic.lane_cost * (1.5 if stored else 1)  # a table is out of cache
     return work > steps * (20_000 + 3 * arithmetic.step_cost)
+
+
+def gram_span(arithmetic: Arithmetic, tokens: int, alphabet: int) -> int:
+    """The longest gram whose table fits the cache and is much smaller than the data; maybe 0."""
+    grams = min(_GRAM_CELLS / arithmetic.chain.size**2, tokens / 16)
+    return min(int(log(max(grams, 1)) / log(max(alphabet, 2))), arithmetic.period)
+
+
+def viterbi_span(arithmetic: MaxPlus, sequences: Sequences) -> int:
+    """The length of gram to decode by, or 0 where tabling would not pay."""
+    chain, tokens = arithmetic.chain, len(sequences.tokens)
+    if chain.size > 16 or tokens < 1000 * len(sequences):
+        return 0
+    if chain.size > 2 and chain.is_one_way and tokens > _BLOCK_TOKENS * len(sequences):
+        return 0
+    span = gram_span(arithmetic, tokens // (2 * chain.size), sequences.alphabet)
+    return span if span >= 3 else 0
+
+
+def block_tokens(states: int, length: int) -> int:
+    """How much of a sequence to solve state by state at once: a power of two."""
+    return 1 << max(min(length, _BLOCK_TOKENS, _MATRIX_CELLS // states) - 1, 1).bit_length()
 
 
 def _memory(arithmetic: Arithmetic) -> float:
@@ -64,16 +116,38 @@ def round_cost(arithmetic: Arithmetic, lanes: int, steps: int) -> float:
     return steps * (arithmetic.step_cost + lanes * arithmetic.lane_cost)
 
 
-def _join_costs(arithmetic: Arithmetic, tokens: int, longest: int) -> tuple[float, float, float]:
-    """By waves if all goes well, by transfer matrices, and in one lane a sequence."""
-    waves, work = wave_count(arithmetic, tokens), tokens * arithmetic.lane_cost
+def _wave_cost(arithmetic: Arithmetic, load: Load) -> float:
+    """If all goes well."""
+    if not arithmetic.chain.reach.all():
+        return inf
+    tokens = int(load.lengths.sum())
+    waves = wave_count(arithmetic, tokens)
     steps = int(tokens / waves + _memory(arithmetic))
-    hoped = round_cost(arithmetic, waves, steps) if arithmetic.chain.reach.all() else inf
-    return hoped, work * arithmetic.chain.size, work + longest * arithmetic.step_cost
+    return load.directions * round_cost(arithmetic, waves, steps)
 
 
-def wave_budget(arithmetic: Arithmetic, tokens: int, longest: int) -> tuple[float, bool]:
-    """How much to spend on waves, and whether transfer matrices, not one lane, come next."""
-    waves, matrices, one_lane = _join_costs(arithmetic, tokens, longest)
-    sure = min(matrices, one_lane)
-    return (sure if 1.5 * waves < sure else 0), matrices < one_lane
+def _join_costs(arithmetic: Arithmetic, load: Load) -> dict[Join, float]:
+    chain, tokens, count = arithmetic.chain, int(load.lengths.sum()), len(load.lengths)
+    size, work, longest = chain.size, tokens * arithmetic.lane_cost, int(load.lengths.max())
+    costs = {Join.ONE_LANE: load.directions * (work + longest * arithmetic.step_cost)}
+    # Under these chains the matrices are joined in logarithms, and then checked by a second pass.
+    scans, passes = (0, 1) if chain.reach.all() else (0.1 * size**2 * tokens, 2)
+    costs[Join.MATRICES] = passes * (work * size + scans)
+    if isinstance(arithmetic, Scaled) and (span := gram_span(arithmetic, tokens, load.alphabet)):
+        product = 18 + 0.1 * size**2 + size**3 / 60
+        costs[Join.GRAMS] = passes * (tokens * product / span + scans + count * 20_000)
+    if chain.is_one_way and arithmetic.span == 1:
+        block, links = block_tokens(size, longest), np.count_nonzero(chain.transitions)
+        blocks = int((-(-load.lengths // (block - 1))).sum())
+        plus = 0.3 if isinstance(arithmetic, MaxPlus) else 2.2
+        each = block * (size + links * plus) + (size * log2(block) + links) * 4000
+        costs[Join.BY_STATE] = load.directions * blocks * each
+    return costs
+
+
+def joining(arithmetic: Arithmetic, load: Load) -> tuple[float, Join]:
+    """How much to spend on waves in each direction, and the way that comes after them."""
+    costs = _join_costs(arithmetic, load)
+    join = min(costs, key=costs.__getitem__)
+    hopeful = 1.5 * _wave_cost(arithmetic, load) < costs[join]
+    return hopeful * costs[join] / load.directions, join

@@ -1,5 +1,6 @@
 """Plain probabilities, rescaled now and then: the fast arithmetic. `underflow` referees it."""
 
+from collections.abc import Iterator
 from copy import copy
 from math import log as ln
 from math import log10
@@ -23,7 +24,6 @@ _LOG_PAD = ln(_PAD)
 
 class Scaled(Summing):
     times = np.multiply
-    _join_pad = 0.0
 
     def __init__(self, chain: Chain) -> None:
         super().__init__(chain, chain.transitions, chain.emissions)
@@ -33,8 +33,10 @@ class Scaled(Summing):
         self.least_peak = float(chain.peaks.min(where=chain.peaks > 0, initial=1))
         link = float(min(chain.transitions.min(), chain.end.min()))
         linked = link >= _LEAST_LINK
-        # A step shrinks a vector's total by at most the least link times the symbol's peak.
+        # A step keeps at least the share of a total that moves to the symbol's peak, or that stays.
         decades = -log10(link if linked else _ASSUMED_LINK) - log10(self.least_peak)
+        if linked and (stays := chain.transitions.diagonal().min() * chain.emissions.min()):
+            decades = min(decades, -log10(stays))
         steps = int(_DECADES_BETWEEN_RESCALINGS / max(decades, 1))
         self.period = min(max(steps, 1), _LONGEST_PERIOD)
         # Underflow then takes under 1e-158 of a vector, and every state is refilled at the
@@ -71,6 +73,23 @@ class Scaled(Summing):
             self._at_risk.set()
         return totals
 
+    def padded(self, matrices: Floats) -> Floats:
+        """For `Padded` to add to a stack of transfer matrices."""
+        return matrices
+
+    def chained(self, factors: Iterator[Floats], period: int) -> Floats:
+        """The logarithms of the product of stacks of matrices, each rescaled as a whole."""
+        self._at_risk.set()
+        product = next(factors)
+        log_scale, ones = np.zeros(len(product)), np.ones(product[0].size)
+        for done, factor in enumerate(factors, 1):
+            if done % period == 0:
+                totals = product.reshape(len(product), -1).dot(ones) + _PAD
+                product *= (1 / totals)[:, None, None]
+                log_scale += np.log(totals)
+            product = self.padded(product @ factor)
+        return log(product) + log_scale[:, None, None]
+
     def running_products(self, matrices: Floats, opens: Flags) -> Floats:
         if not self.chain.reach.all():  # one-way chains leave states far behind as a rule
             return super().running_products(matrices, opens)
@@ -80,13 +99,13 @@ class Scaled(Summing):
         scaled = np.empty((count, size, size + 1))
         scaled[..., -1] = peaks = finite_peak(matrices.reshape(count, -1))
         np.exp(matrices - peaks[..., None], out=scaled[..., :-1])
-        scaled[..., :-1] += self._join_pad
+        self.padded(scaled[..., :-1])
         rows = scan(self._scaled_product, scaled, opens)[:, 0]
         return log(rows[:, :-1]) + rows[:, -1:]
 
     def _scaled_product(self, left: Floats, right: Floats) -> Floats:
         product = left[..., :-1] @ right
-        product += self._join_pad
+        self.padded(product[..., :-1])
         product[..., -1] = 0
         totals = np.add.reduce(product, (1, 2), keepdims=True, initial=_PAD)
         product /= totals
@@ -110,13 +129,16 @@ class Padded(Scaled):
     """
 
     _pad: Floats
-    _join_pad = _PAD
 
     def for_entry(self, entry: Floats) -> Self:
         self._at_risk.set()  # so as not to spend time on watching
         bound = copy(self)
         bound._pad = _PAD * ((entry > -np.inf) @ self.chain.reach.astype(np.float64) > 0)
         return bound
+
+    def padded(self, matrices: Floats) -> Floats:
+        matrices += _PAD * self.chain.reach[: matrices.shape[-2]]
+        return matrices
 
     def from_logs(self, logs: Floats) -> Floats:
         return np.exp(logs) + self._pad

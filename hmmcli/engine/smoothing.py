@@ -39,8 +39,9 @@ class Smoother:
         self._totals = np.empty(len(layout))
         self.known = np.full(len(layout.sequences), np.nan)  # likelihoods beyond doubt
         if len(layout.cut):
-            exits = Joins(arithmetic, layout).both_ways(self._alphas, self._betas)
-            if isinstance(arithmetic, Scaled) and arithmetic.lost_nothing:
+            joins = Joins(arithmetic, layout, directions=2)
+            exits = joins.both_ways(self._alphas, self._betas)
+            if joins.is_exact:
                 closes = layout.is_last[layout.cut]
                 totals = log_sum(exits[closes] + arithmetic.chain.log_end)
                 self.known[layout.owners[layout.cut[closes]]] = totals

@@ -22,7 +22,7 @@ def doubtful(
 ) -> Ints:
     """The sequences to redo in logarithms. NaN marks one whose backward pass overflowed.
 
-    `known` holds any likelihoods that the joins gave before a sweep came near underflow.
+    `known` holds any likelihoods that the joins gave beyond doubt.
     """
     if arithmetic.always_exact:
         return np.empty(0, np.intp)
@@ -39,7 +39,7 @@ def doubtful(
     padded = Padded(chain)
     if len(unsure) < len(sequences):
         layout = Layout(padded, sequences.select(unsure))
-    upper = log_sum(last_vectors(padded, layout) + chain.log_end)
+    upper = log_sum(last_vectors(padded, layout)[0] + chain.log_end)
     return unsure[~_meets(log_likelihoods[unsure], upper)]
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, first_best, index_type, log, offsets_of, tally
-from hmmcli.engine import grams
+from hmmcli.engine import grams, oneway, plan
 from hmmcli.engine.chain import Chain, Sequences
 from hmmcli.engine.joins import Joins
 from hmmcli.engine.lanes import Lanes
@@ -24,14 +24,15 @@ class Paths(NamedTuple):
 
 
 def best_paths(chain: Chain, sequences: Sequences) -> Paths:
-    span = grams.worthwhile_span(chain, sequences)
+    arithmetic = _arithmetic_for(chain, sequences)
+    span = plan.viterbi_span(arithmetic, sequences)
     if not span:
-        return _Tracer(_arithmetic_for(chain, sequences), sequences).run()
-    tabled = grams.GramMaxPlus(chain, span)
+        return _Tracer(arithmetic, sequences).run()
+    tabled = grams.GramMaxPlus(chain, sequences.alphabet, span)
     parts = [tabled.compress(part) for part in np.split(sequences.tokens, sequences.offsets[1:-1])]
     offsets = offsets_of([len(part) for part in parts])
     scores, states = _Tracer(tabled, Sequences(np.concatenate(parts), offsets)).run()
-    paths = map(tabled.expand, parts, np.split(states, offsets[1:-1]))
+    paths = map(tabled.expand, parts, np.split(states, offsets[1:-1]), sequences.lengths)
     return Paths(scores, np.concatenate(list(paths)))
 
 
@@ -61,14 +62,25 @@ class _Tracer:
         exits = np.empty_like(entry)
         exits[layout.whole] = self._trace(layout.whole, entry[layout.whole])
         if len(layout.cut):
-            joins = Joins(self._arithmetic, layout)
-            exits[layout.cut] = joins.forward(entry, self._trace)
-            if joins.matrices is None:
-                self._mend_guesses(joins, entry)
-            else:
-                self._follow_matrices(joins.matrices, entry, exits)
+            self._trace_cut(Joins(self._arithmetic, layout), entry, exits)
         scores = exits[layout.last_pieces] + self._arithmetic.chain.log_end
         return Paths(scores.max(axis=1), self._path)
+
+    def _trace_cut(self, joins: Joins, entry: Floats, exits: Floats) -> None:
+        layout = self._layout
+        if joins.method is plan.Join.BY_STATE:
+            for at, tokens in zip(
+                np.flatnonzero(layout.is_cut), layout.cut_sequences(), strict=True
+            ):
+                last, path = oneway.best_path(self._arithmetic.chain, tokens)
+                exits[layout.last_pieces[at]] = last
+                self._path[layout.sequences.offsets[at] :][: len(path)] = path
+            return
+        exits[layout.cut] = joins.forward(entry, self._trace)
+        if joins.matrices is None:
+            self._mend_guesses(joins, entry)
+        else:
+            self._follow_matrices(joins.matrices, entry, exits)
 
     def _mend_guesses(self, joins: Joins, entry: Floats) -> None:
         """Waves traced each piece from its best state; the next piece may need another."""

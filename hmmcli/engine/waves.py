@@ -20,12 +20,11 @@ _SAME = 1e-11  # between logarithms: a few roundings
 
 
 class Waves:
-    def __init__(self, arithmetic: Arithmetic, layout: Layout) -> None:
+    def __init__(self, arithmetic: Arithmetic, layout: Layout, budget: float) -> None:
         self._arithmetic = arithmetic
         self._layout = layout
         tokens = len(layout.cut) * layout.steps
-        longest = int(layout.sequences.lengths.max())
-        self.budget, self.matrices_next = plan.wave_budget(arithmetic, tokens, longest)
+        self.budget = budget
         self.stride = -(-len(layout.cut) // plan.wave_count(arithmetic, tokens))
 
     def settle(
