@@ -35,7 +35,7 @@ def joins(request, monkeypatch):
 
     def joining(arithmetic, _):
         budget, join = JOINS[request.param]
-        one_way = arithmetic.chain.is_one_way and arithmetic.span == 1
+        one_way = arithmetic.chain.is_one_way
         return budget, Join.MATRICES if join is Join.BY_STATE and not one_way else join
 
     if request.param in JOINS:
@@ -43,8 +43,8 @@ def joins(request, monkeypatch):
         monkeypatch.setattr(plan, "piece_steps", lambda *_: 7)
         monkeypatch.setattr(plan, "wave_count", lambda *_: 5)
         monkeypatch.setattr(plan, "joining", joining)
-        monkeypatch.setattr(plan, "gram_span", lambda arithmetic, *_: min(3, arithmetic.period))
-        monkeypatch.setattr(plan, "block_tokens", lambda *_: 16)
+        monkeypatch.setattr(plan, "gram_span", lambda *_: 3)
+        monkeypatch.setattr(plan, "block_steps", lambda *_: 16)
         monkeypatch.setattr(plan, "SCAN_CELLS", 100)
         monkeypatch.setattr(plan, "GROUP_TOKENS", 150)
 

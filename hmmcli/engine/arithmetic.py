@@ -38,19 +38,6 @@ def log_sum(logs: Floats) -> Floats:
     return log(np.exp(logs - peak) @ np.ones(logs.shape[-1])) + peak[..., 0]
 
 
-def log_add(left: Floats, right: Floats) -> Floats:
-    """`np.logaddexp` of two vectors, several times faster on long ones."""
-    if len(left) < 512:
-        return np.logaddexp(left, right)
-    larger, gap = np.maximum(left, right), np.minimum(left, right)
-    with np.errstate(invalid="ignore"):
-        gap -= larger
-    # A gap beyond this is lost in rounding and slows `exp`; two -inf leave NaN, which goes too.
-    np.fmax(gap, -100, out=gap)
-    larger += np.log1p(np.exp(gap, out=gap), out=gap)
-    return larger
-
-
 def log_product(left: Floats, right: Floats) -> Floats:
     """The matrix product, or a stack of them, in logarithms, with every entry exact."""
     if left.size * right.shape[-1] <= 1024:
@@ -126,9 +113,22 @@ class Arithmetic(ABC):
         """Divides each vector by a factor that keeps it in range, and returns the factors."""
         return np.ones(len(vectors))
 
-    def plus(self, left: Floats, right: Floats) -> Floats:
-        """Adds vectors of logarithms."""
-        return log_add(left, right)
+    def matrices(self, alphabet: int) -> Floats:
+        """The logarithms of a step onto each of the first symbols: symbol × from × to."""
+        return self.chain.log_transitions + self.chain.log_emissions[:alphabet, None]
+
+    def plus(self, left: Floats, right: Floats, out: Floats) -> Floats:
+        """Adds vectors of logarithms. On long ones this beats `np.logaddexp` several times."""
+        if len(left) <= 256:
+            return np.logaddexp(left, right, out=out)
+        larger = np.maximum(left, right)
+        np.minimum(left, right, out=out)
+        with np.errstate(invalid="ignore"):  # two -inf make a NaN, which `fmax` drops
+            out -= larger
+        out.clip(-100, 0, out=out)  # a wider gap is lost in rounding, and would slow `exp`
+        np.log1p(np.exp(out, out=out), out=out)
+        out += larger
+        return np.fmax(out, larger, out=out)
 
     def product(self, left: Floats, right: Floats) -> Floats:
         """Multiplies stacks of matrices of logarithms."""

@@ -1,18 +1,21 @@
 """Counts of starts, transitions, ends and emissions: observed, or expected under a model."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints
 from hmmcli.engine.arithmetic import Log, Summing
 from hmmcli.engine.chain import Chain, Sequences
+from hmmcli.engine.lanes import Lanes
 from hmmcli.engine.layout import Layout
 from hmmcli.engine.scaled import Scaled
 from hmmcli.engine.smoothing import Smoothed, Smoother
 from hmmcli.engine.underflow import doubtful
 
-_BLOCK_CELLS = 1 << 16
+_BLOCK_CELLS = 1 << 15
+_FEW_SYMBOLS = 24  # up to which a matrix product beats adding cell by cell
 
 
 @dataclass(eq=False)
@@ -69,22 +72,37 @@ class Expectation:
         return counts
 
 
+def _by_symbol(lanes: Lanes, gamma: Floats, alphabet: int) -> tuple[Ints | slice, Floats]:
+    """Some symbols, among them all that occur, and the sum of γ at each."""
+    size = gamma.shape[1]
+    block = _BLOCK_CELLS // size + 1
+    parts = [slice(at, at + block) for at in range(0, lanes.size, block)]
+    if alphabet <= min(4 * size, _FEW_SYMBOLS):
+        marks = np.eye(alphabet)
+        sums = (
+            marks.take(lanes.symbols[part], 0, None, "clip").T.dot(gamma[part]) for part in parts
+        )
+        return slice(alphabet), reduce(np.add, sums)
+    symbols, ranks = lanes.vocabulary
+    emissions = np.zeros((len(symbols), size))
+    cells = np.arange(emissions.size).reshape(emissions.shape)
+    for part in parts:
+        targets = cells.take(ranks.take(lanes.symbols[part]), 0, None, "clip")
+        np.add.at(emissions.ravel(), targets.ravel(), gamma[part].ravel())
+    return symbols, emissions
+
+
 def _expect(arithmetic: Summing, layout: Layout, weights: Floats) -> tuple[Counts, Smoother]:
     size = arithmetic.chain.size
 
     @np.errstate(invalid="ignore", over="ignore")  # counts that overflow are redone
-    def count(group: Smoothed) -> tuple[Ints, Counts]:
+    def count(group: Smoothed) -> tuple[Ints | slice, Counts]:
         lanes, gamma = group.lanes, group.posteriors
         end = layout.is_last[group.pieces] @ gamma[lanes.last_rows]
         start = layout.is_first[group.pieces] @ gamma[: lanes.count]
         gamma[: lanes.count] *= layout.is_first[group.pieces, None]  # a cut token counts once
-        symbols, ranks = lanes.vocabulary
-        emissions = np.zeros(len(symbols) * size)
-        cells, block = np.arange(len(emissions)).reshape(-1, size), _BLOCK_CELLS // size + 1
-        for at in range(0, lanes.size, block):
-            targets = cells.take(ranks.take(lanes.symbols[at : at + block]), 0, None, "clip")
-            np.add.at(emissions, targets.ravel(), gamma[at : at + block].ravel())
-        return symbols, Counts(start, group.transitions, end, emissions.reshape(-1, size))
+        symbols, emissions = _by_symbol(lanes, gamma, layout.sequences.alphabet)
+        return symbols, Counts(start, group.transitions, end, emissions)
 
     total = Counts.zeros(size, len(arithmetic.chain.emissions))
     smoother = Smoother(arithmetic, layout, weights)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Flags, Floats, Ints, log
-from hmmcli.engine import grams, oneway, plan
+from hmmcli.engine import plan, transfer
 from hmmcli.engine.arithmetic import Arithmetic, finite_peak
+from hmmcli.engine.grams import gram_table, spell_pieces
 from hmmcli.engine.layout import Layout
+from hmmcli.engine.oneway import OneWay
 from hmmcli.engine.plan import Join
 from hmmcli.engine.scaled import Scaled
 from hmmcli.engine.threads import spread
@@ -34,7 +36,9 @@ class Joins:
         self._arithmetic = arithmetic
         self._layout = layout
         sequences = layout.sequences
-        load = plan.Load(sequences.lengths[layout.is_cut], sequences.alphabet, directions)
+        self._load = load = plan.Load(
+            sequences.lengths[layout.is_cut], sequences.alphabet, directions
+        )
         budget, self.method = plan.joining(arithmetic, load)
         self.waves = Waves(arithmetic, layout, budget)
         self.matrices: Floats | None = None  # piece × from × to, if they have been needed
@@ -54,7 +58,7 @@ class Joins:
         return self._join([self._way(1, alphas), self._way(-1, betas)], None)
 
     def _join(self, ways: list[_Way], carry: Carry | None) -> Floats:
-        exits = list(spread(self._by_state, ways)) if self.method is Join.BY_STATE else []
+        exits = self._by_state(ways) if self.method is Join.BY_STATE else []
         while left := ways[len(exits) :]:
             found = self._by_waves(left[0], carry)
             exits += self._by_matrices(left) if found is None else [found]
@@ -92,27 +96,32 @@ class Joins:
             part[1:] += np.cumsum(part[:-1].max(axis=1))[:, None]
         return exits
 
-    def _by_state(self, way: _Way) -> Floats:
-        """Backwards, β is α of the reversed chain without the emission."""
-        chain, steps, exits = self._arithmetic.chain, self._layout.steps, []
-        for tokens in self._layout.cut_sequences()[:: way.direction]:
-            cuts = np.append(np.arange(0, len(tokens) - 1, steps), len(tokens) - 1)
-            if way.direction > 0:
-                exits.append(oneway.vectors_at(chain, self._arithmetic.plus, tokens, cuts[1:]))
-                continue
-            turned = chain.reversed(), self._arithmetic.plus, tokens[::-1]
-            vectors = oneway.vectors_at(*turned, cuts[-1] - cuts[-2::-1])
-            emitted = chain.log_emissions[tokens[cuts[-2::-1]]]
-            exits.append(np.subtract(vectors, emitted, out=vectors, where=emitted > -np.inf))
-        return np.concatenate(exits)
+    def _by_state(self, ways: list[_Way]) -> list[Floats]:
+        arithmetic, layout, alphabet = self._arithmetic, self._layout, self._load.alphabet
+        span = max(plan.gram_span(arithmetic.chain.size, self._load), 1)
+        empty, single = log(np.eye(arithmetic.chain.size)), arithmetic.matrices(alphabet)
+        table = gram_table(empty, single, arithmetic.product, span)
+        spelt = [
+            spell_pieces(part, layout.steps, alphabet, span) for part in layout.cut_sequences()
+        ]
+
+        def run(way: _Way) -> Floats:
+            solver = OneWay(table if way.direction > 0 else table.mT, arithmetic.plus)
+            entries = way.entry[way.pieces[way.opens]]
+            exits = [
+                solver.vectors(entry, grams.ravel()[:: way.direction].copy(), grams.shape[1])
+                for entry, grams in zip(entries, spelt[:: way.direction], strict=True)
+            ]
+            return np.concatenate(exits)
+
+        return list(spread(run, ways))
 
     def _transfer_matrices(self) -> Floats:
-        arithmetic, cut, size = self._arithmetic, self._layout.cut, self._arithmetic.chain.size
+        arithmetic = self._arithmetic
         if self.method is Join.GRAMS and isinstance(arithmetic, Scaled):
-            return grams.transfer_matrices(arithmetic, self._layout)
-        from_each_state = np.tile(log(np.eye(size)), (len(cut), 1))
-        rows = self._layout.carry(arithmetic, cut.repeat(size), from_each_state)
-        return rows.reshape(-1, size, size)
+            span = min(plan.gram_span(arithmetic.chain.size, self._load), arithmetic.period)
+            return transfer.from_grams(arithmetic, self._layout, span)
+        return transfer.from_each_state(arithmetic, self._layout)
 
     def _by_matrices(self, ways: list[_Way]) -> list[Floats]:
         """All the ways in one scan, since on a short sequence its calls are most of the cost."""

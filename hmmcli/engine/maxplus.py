@@ -83,8 +83,8 @@ class MaxPlus(Arithmetic):
         """For each lane, what every state pays to step to `states`, up to a constant."""
         return self.rows(self._arrivals, states)
 
-    def plus(self, left: Floats, right: Floats) -> Floats:
-        return np.maximum(left, right)
+    def plus(self, left: Floats, right: Floats, out: Floats) -> Floats:
+        return np.maximum(left, right, out=out)
 
     def product(self, left: Floats, right: Floats) -> Floats:
         by_middle = left.transpose(2, 1, 0).copy(), right.transpose(1, 2, 0).copy()

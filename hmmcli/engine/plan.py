@@ -12,18 +12,17 @@ import numpy as np
 
 from hmmcli.arrays import Ints
 from hmmcli.engine.arithmetic import Arithmetic
-from hmmcli.engine.chain import Sequences
+from hmmcli.engine.chain import Chain, Sequences
 from hmmcli.engine.maxplus import MaxPlus
 from hmmcli.engine.scaled import Scaled
 
 GROUP_TOKENS = 1 << 22
 SCAN_CELLS = 1 << 17
-PRODUCTS_FOR_THREADS = 1000
 _NEVER_CUT = 200
 _ONE_WAY_STEPS = 200
 _MATRIX_CELLS = 6_000_000  # of all the pieces' transfer matrices
 _GRAM_CELLS = 300_000
-_BLOCK_TOKENS = 1 << 16
+_BLOCK_STEPS = 1 << 16
 _SETTING_UP_JOINS = 400_000
 
 
@@ -78,26 +77,29 @@ def worth_threads(arithmetic: Arithmetic, tokens: int, steps: int, stored: bool)
     return work > steps * (20_000 + 3 * arithmetic.step_cost)
 
 
-def gram_span(arithmetic: Arithmetic, tokens: int, alphabet: int) -> int:
+def product_groups(states: int, pieces: int) -> int:
+    """In how many lots to multiply the pieces' matrices: each in cache, and two if they are many."""
+    groups = -(-pieces * states**2 // 65536)
+    return groups + groups % 2 if pieces >= 1000 else groups
+
+
+def gram_span(states: int, load: Load) -> int:
     """The longest gram whose table fits the cache and is much smaller than the data; maybe 0."""
-    grams = min(_GRAM_CELLS / arithmetic.chain.size**2, tokens / 16)
-    return min(int(log(max(grams, 1)) / log(max(alphabet, 2))), arithmetic.period)
+    grams = min(_GRAM_CELLS / states**2, int(load.lengths.sum()) / 100 + 50)
+    return int(log(max(grams, 1)) / log(max(load.alphabet, 2)))
 
 
-def viterbi_span(arithmetic: MaxPlus, sequences: Sequences) -> int:
+def viterbi_span(chain: Chain, sequences: Sequences) -> int:
     """The length of gram to decode by, or 0 where tabling would not pay."""
-    chain, tokens = arithmetic.chain, len(sequences.tokens)
-    if chain.size > 16 or tokens < 1000 * len(sequences):
+    if len(sequences.tokens) < max(1000 * len(sequences), 5000 * chain.size):
         return 0
-    if chain.size > 2 and chain.is_one_way and tokens > _BLOCK_TOKENS * len(sequences):
-        return 0
-    span = gram_span(arithmetic, tokens // (2 * chain.size), sequences.alphabet)
-    return span if span >= 3 else 0
+    span = gram_span(chain.size, Load(sequences.lengths, sequences.alphabet))
+    return span if span >= 3 and (chain.size <= 16 or chain.is_one_way) else 0
 
 
-def block_tokens(states: int, length: int) -> int:
+def block_steps(states: int, steps: int) -> int:
     """How much of a sequence to solve state by state at once: a power of two."""
-    return 1 << max(min(length, _BLOCK_TOKENS, _MATRIX_CELLS // states) - 1, 1).bit_length()
+    return 1 << min(steps, _BLOCK_STEPS - 1, _MATRIX_CELLS // (2 * states)).bit_length()
 
 
 def _memory(arithmetic: Arithmetic) -> float:
@@ -130,19 +132,27 @@ def _join_costs(arithmetic: Arithmetic, load: Load) -> dict[Join, float]:
     chain, tokens, count = arithmetic.chain, int(load.lengths.sum()), len(load.lengths)
     size, work, longest = chain.size, tokens * arithmetic.lane_cost, int(load.lengths.max())
     costs = {Join.ONE_LANE: load.directions * (work + longest * arithmetic.step_cost)}
-    # Under these chains the matrices are joined in logarithms, and then checked by a second pass.
-    scans, passes = (0, 1) if chain.reach.all() else (0.1 * size**2 * tokens, 2)
+    scans, passes = 0.0, 1
+    if not chain.reach.all():  # the matrices are joined in logarithms, and need a second pass
+        scans, passes = 40 * size**2 * load.directions * tokens / piece_steps(arithmetic, tokens), 2
     costs[Join.MATRICES] = passes * (work * size + scans)
-    if isinstance(arithmetic, Scaled) and (span := gram_span(arithmetic, tokens, load.alphabet)):
-        product = 18 + 0.1 * size**2 + size**3 / 60
-        costs[Join.GRAMS] = passes * (tokens * product / span + scans + count * 20_000)
-    if chain.is_one_way and arithmetic.span == 1:
-        block, links = block_tokens(size, longest), np.count_nonzero(chain.transitions)
-        blocks = int((-(-load.lengths // (block - 1))).sum())
-        plus = 0.3 if isinstance(arithmetic, MaxPlus) else 2.2
-        each = block * (size + links * plus) + (size * log2(block) + links) * 4000
-        costs[Join.BY_STATE] = load.directions * blocks * each
+    span = gram_span(size, load) if arithmetic.span == 1 else 0
+    if span and isinstance(arithmetic, Scaled):
+        products = tokens * (18 + 0.1 * size**2 + size**3 / 60) / min(span, arithmetic.period)
+        costs[Join.GRAMS] = passes * (products + scans + count * 30_000)
+    if chain.is_one_way and (arithmetic.span > 1 or load.alphabet * size**2 < _MATRIX_CELLS):
+        costs[Join.BY_STATE] = _by_state_cost(arithmetic, load, max(span, 1))
     return costs
+
+
+def _by_state_cost(arithmetic: Arithmetic, load: Load, span: int) -> float:
+    chain, steps = arithmetic.chain, load.lengths // span + 1
+    moves = np.count_nonzero(chain.transitions) - np.count_nonzero(chain.transitions.diagonal())
+    links = min(moves * span * arithmetic.span, np.count_nonzero(chain.reach))
+    work = (links + 5 * chain.size) * (0.7 if isinstance(arithmetic, MaxPlus) else 1.4)
+    block = block_steps(chain.size, int(steps.max()))
+    calls = int((steps // block + 1).sum()) * (chain.size * log2(block) * 10_000 + links * 1000)
+    return float(load.directions * (1.3 * steps.sum() * work + calls))
 
 
 def joining(arithmetic: Arithmetic, load: Load) -> tuple[float, Join]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from functools import cached_property
 from math import log as ln
 from math import log10
 from threading import Event
@@ -14,6 +15,7 @@ from hmmcli.engine.arithmetic import Summing, finite_peak
 from hmmcli.engine.chain import Chain
 from hmmcli.engine.scan import scan
 
+_SMALL_PRODUCT = 1_000_000  # multiplications up to which OpenBLAS skips copying its operands
 _LEAST_LINK = 1e-60
 _DECADES_BETWEEN_RESCALINGS = 150
 _LONGEST_PERIOD = 64
@@ -55,7 +57,24 @@ class Scaled(Summing):
         return not self._at_risk.is_set()
 
     def transit(self, vectors: Floats) -> Floats:
-        return vectors.dot(self.transitions)
+        if vectors.size * len(self.transitions) <= _SMALL_PRODUCT:
+            return vectors.dot(self.transitions)
+        strips = self._strips[self.runs_backward]
+        count, size, width = strips.shape
+        result, most = np.empty((len(vectors), count, width)), _SMALL_PRODUCT // (size * width)
+        lanes = -(-len(vectors) // -(-len(vectors) // most))
+        for at in range(0, len(vectors), lanes):
+            np.matmul(vectors[at : at + lanes], strips, out=result[at : at + lanes].swapaxes(0, 1))
+        return result.reshape(len(vectors), -1)[:, :size]
+
+    @cached_property
+    def _strips(self) -> list[Floats]:
+        """The transitions, forward and backward, in strips of columns that fit the L1 cache."""
+        size = self.chain.size
+        width = size if size < 96 else 32
+        padding = (0, 0), (0, -size % width)
+        both = (np.pad(way, padding) for way in (self.chain.transitions, self.chain.transitions.T))
+        return [way.reshape(size, -1, width).swapaxes(0, 1).copy() for way in both]
 
     def from_logs(self, logs: Floats) -> Floats:
         if self.lost_nothing and logs.min(where=logs > -np.inf, initial=0) < self._floor:

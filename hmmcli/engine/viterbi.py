@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, first_best, index_type, log, offsets_of, tally
-from hmmcli.engine import grams, oneway, plan
+from hmmcli.engine import plan
 from hmmcli.engine.chain import Chain, Sequences
+from hmmcli.engine.gramviterbi import GramMaxPlus
 from hmmcli.engine.joins import Joins
 from hmmcli.engine.lanes import Lanes
 from hmmcli.engine.layout import Layout
 from hmmcli.engine.maxplus import MaxPlus, PrunedMaxPlus
+from hmmcli.engine.oneway import OneWay
 from hmmcli.engine.sweep import sweep
 
 _LEAST_STATES_TO_PRUNE = 24
@@ -24,11 +26,10 @@ class Paths(NamedTuple):
 
 
 def best_paths(chain: Chain, sequences: Sequences) -> Paths:
-    arithmetic = _arithmetic_for(chain, sequences)
-    span = plan.viterbi_span(arithmetic, sequences)
+    span = plan.viterbi_span(chain, sequences)
     if not span:
-        return _Tracer(arithmetic, sequences).run()
-    tabled = grams.GramMaxPlus(chain, sequences.alphabet, span)
+        return _Tracer(_arithmetic_for(chain, sequences), sequences).run()
+    tabled = GramMaxPlus(chain, sequences.alphabet, span)
     parts = [tabled.compress(part) for part in np.split(sequences.tokens, sequences.offsets[1:-1])]
     offsets = offsets_of([len(part) for part in parts])
     scores, states = _Tracer(tabled, Sequences(np.concatenate(parts), offsets)).run()
@@ -67,20 +68,25 @@ class _Tracer:
         return Paths(scores.max(axis=1), self._path)
 
     def _trace_cut(self, joins: Joins, entry: Floats, exits: Floats) -> None:
-        layout = self._layout
         if joins.method is plan.Join.BY_STATE:
-            for at, tokens in zip(
-                np.flatnonzero(layout.is_cut), layout.cut_sequences(), strict=True
-            ):
-                last, path = oneway.best_path(self._arithmetic.chain, tokens)
-                exits[layout.last_pieces[at]] = last
-                self._path[layout.sequences.offsets[at] :][: len(path)] = path
-            return
-        exits[layout.cut] = joins.forward(entry, self._trace)
+            return self._trace_by_state(entry, exits)
+        exits[self._layout.cut] = joins.forward(entry, self._trace)
         if joins.matrices is None:
             self._mend_guesses(joins, entry)
         else:
             self._follow_matrices(joins.matrices, entry, exits)
+
+    def _trace_by_state(self, entry: Floats, exits: Floats) -> None:
+        arithmetic, layout = self._arithmetic, self._layout
+        solver = OneWay(arithmetic.matrices(layout.sequences.alphabet), arithmetic.plus)
+        for at in np.flatnonzero(layout.is_cut).tolist():
+            start, stop = layout.sequences.offsets[at : at + 2]
+            opening, symbols = (
+                entry[layout.first_pieces[at]],
+                layout.sequences.tokens[start + 1 : stop],
+            )
+            last, path = solver.best_path(opening, symbols, arithmetic.chain.log_end)
+            exits[layout.last_pieces[at]], self._path[start:stop] = last, path
 
     def _mend_guesses(self, joins: Joins, entry: Floats) -> None:
         """Waves traced each piece from its best state; the next piece may need another."""
@@ -98,15 +104,18 @@ class _Tracer:
     def _follow_matrices(self, matrices: Floats, entry: Floats, exits: Floats) -> None:
         """Finds the states at the cuts, then traces each piece between its two."""
         chain, cut = self._arithmetic.chain, self._layout.cut
-        origins = (entry[cut, :, None] + matrices).argmax(axis=1).tolist()
-        closing = (exits[cut] + chain.log_end).argmax(axis=1).tolist()
-        firsts, lasts, state = [], [], 0
-        for index, is_last in reversed(list(enumerate(self._layout.is_last[cut].tolist()))):
-            state = closing[index] if is_last else state
-            lasts.append(state)
-            state = origins[index][state]
-            firsts.append(state)
-        self._trace(cut, log(np.eye(chain.size))[firsts[::-1]], np.array(lasts[::-1]))
+        # For each piece and each state at its end, the state at its start.
+        origins = first_best((entry[cut, None] + matrices.mT).reshape(-1, chain.size)).tolist()
+        firsts, closes = [0] * len(cut), self._layout.is_last[cut]
+        closing = (exits[cut[closes]] + chain.log_end).argmax(axis=1)
+        bounds = pairwise([-1, *np.flatnonzero(closes).tolist()])
+        for state, (before, last) in zip(closing.tolist(), bounds, strict=True):
+            for index in range(last, before, -1):
+                firsts[index] = state = origins[index * chain.size + state]
+        first_states = np.array(firsts)
+        last_states = np.roll(first_states, -1)
+        last_states[closes] = closing
+        self._trace(cut, log(np.eye(chain.size))[first_states], last_states)
 
     def _trace(self, pieces: Ints, entry: Floats, last_states: Ints | None = None) -> Floats:
         """Writes the pieces' best paths, to `last_states` if given, and returns their exits."""
