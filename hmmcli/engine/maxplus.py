@@ -11,19 +11,28 @@ from hmmcli.arrays import Floats, Ints
 from hmmcli.engine.arithmetic import Arithmetic
 from hmmcli.engine.chain import Chain
 
-_BLOCK_CELLS = 1 << 20  # candidates formed in one call; short calls starve the other threads
+_BLOCK_CELLS = 200_000  # formed in one call: more leave the cache, and fewer starve other threads
+_LINE = 8  # floats in a cache line
+_WHOLE_LINE = np.dtype((np.void, 8 * _LINE))
 _LONG_LOOP = 512  # NumPy spends as long on starting an inner loop as on 100 elements in it
+
+
+def _aligned(*shape: int) -> Floats:
+    """An empty array that starts on a cache line, which makes vector stores a fifth faster."""
+    spare = np.empty(prod(shape) + _LINE)
+    return np.ndarray(shape, np.float64, spare, -spare.ctypes.data % (8 * _LINE))
 
 
 def best_sums(left: Floats, right: Floats) -> Floats:
     """max over the first axis of `left + right`, which broadcast."""
-    terms, *shape = np.broadcast(left, right).shape
-    block = max(_BLOCK_CELLS // max(terms * prod(shape[1:]), 1), 1)
-    best = np.empty(shape)
-    for at in range(0, len(best), block):
+    terms, count, *rest = np.broadcast(left, right).shape
+    block = min(max(_BLOCK_CELLS // max(terms * prod(rest), 1), 1), max(count, 1))
+    work = _aligned(count + terms * block, *rest)
+    best, sums = work[:count], work[count:].reshape(terms, block, *rest)
+    for at in range(0, count, block):
         part = slice(at, at + block)
         operands = [side if side.shape[1] == 1 else side[:, part] for side in (left, right)]
-        np.maximum.reduce(np.add(*operands, order="C"), out=best[part])
+        np.maximum.reduce(np.add(*operands, out=sums[:, : count - at]), out=best[part])
     return best
 
 
@@ -57,27 +66,29 @@ class MaxPlus(Arithmetic):
         lanes, size = vectors.shape
         if 4 * lanes < size or 2 * size >= _LONG_LOOP > lanes:
             return best_sums(vectors.T[:, :, None], self.transitions[:, None, :])
-        if size >= 32 and 2 * lanes < _LONG_LOOP:
-            return self._transit_by_diagonals(vectors)
-        return best_sums(vectors.T[:, None, :], self.transitions[:, :, None]).T
+        padded = _aligned(size, lanes + -lanes % _LINE)
+        padded[:, :lanes], padded[:, lanes:] = vectors.T, 0
+        if size >= 32 and lanes < _LONG_LOOP:
+            return self._transit_by_diagonals(padded)[:, :lanes].T
+        return best_sums(padded[:, None, :], self.transitions[:, :, None])[:, :lanes].T
 
     @cached_property
     def _diagonals(self) -> Floats:
         """At [d, 0, 8j + lane], the transition into state j from the state d after it."""
-        states = np.arange(self.chain.size)
-        sources = (states[:, None] + states) % self.chain.size
-        return self.transitions[sources, states].repeat(8, axis=1)[:, None]
+        size, states = self.chain.size, np.arange(self.chain.size)
+        diagonals = _aligned(size, size, _LINE)
+        diagonals[...] = self.transitions[(states[:, None] + states) % size, states, None]
+        return diagonals.reshape(size, 1, -1)
 
-    def _transit_by_diagonals(self, vectors: Floats) -> Floats:
+    def _transit_by_diagonals(self, padded: Floats) -> Floats:
         """With few lanes and few states, one inner loop covers all states of eight lanes."""
-        lanes, size = vectors.shape
-        padded = np.zeros((size, -(-lanes // 8), 8))
-        padded.reshape(size, -1)[:, :lanes] = vectors.T
-        twice = np.empty((padded.shape[1], 2, size, 8))
-        twice[...] = padded.swapaxes(0, 1)[:, None]
-        shape, strides = (size, len(twice), 8 * size), (64, twice.strides[0], 8)
+        size, lines = len(padded), padded.view(_WHOLE_LINE)
+        twice = _aligned(lines.shape[1], 2, size * _LINE)
+        twice.view(_WHOLE_LINE)[...] = lines.T[:, None]
+        shape, strides = (size, len(twice), size * _LINE), (8 * _LINE, twice.strides[0], 8)
         best = best_sums(np.ndarray(shape, np.float64, twice, 0, strides), self._diagonals)
-        return best.reshape(-1, size, 8).swapaxes(0, 1).reshape(size, -1)[:, :lanes].T
+        lines[...] = best.view(_WHOLE_LINE).T
+        return padded
 
     def arrivals(self, symbols: Ints, states: Ints) -> Floats:
         """For each lane, what every state pays to step to `states`, up to a constant."""
