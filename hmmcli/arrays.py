@@ -11,6 +11,7 @@ Flags = NDArray[np.bool_]
 
 # NumPy widens an index to 8 bytes an entry, so a genome is indexed a slice at a time.
 _SLICE = 1 << 18
+_ROWS = 4000  # of a few floats each, to stay in cache
 
 
 def log(values: Floats) -> Floats:
@@ -67,10 +68,14 @@ def stretch_sums(table: NDArray[Any], index: Ints, offsets: Ints) -> NDArray[Any
 def first_best(rows: Floats) -> Ints:
     """`argmax` along each row, which NumPy does slowly on many rows that are short or strided."""
     count, size = rows.shape
-    if count < 256 or size > 255 or (size > 2 and rows.strides[1] == rows.itemsize):
+    is_strided = rows.strides[1] != rows.itemsize
+    if count < 256 or not 1 < size <= (255 if is_strided else 12):
         return rows.argmax(axis=1).astype(index_type(size))
     if size == 2:
         return (rows[:, 1] > rows[:, 0]).view(np.uint8)
+    if not is_strided:
+        slices = (rows[at : at + _ROWS].T.copy().T for at in range(0, count, _ROWS))
+        return np.concatenate([first_best(some) for some in slices])
     marks = (np.maximum.reduce(rows.T) == rows.T).view(np.uint8)
     marks *= np.arange(size, 0, -1, dtype=np.uint8)[:, None]
     best: Ints = size - np.maximum.reduce(marks)

@@ -62,6 +62,7 @@ class Arithmetic(ABC):
     times: np.ufunc = np.add
     stored_cells = 4_000_000  # the most floats that one thread's table may hold
     buffer_size = 8192  # for ufuncs; this is the default
+    nats_to_forget = 40  # roughly: a wrong guess must fade to within rounding
     # Rough nanoseconds, used only to choose between plans: the calls of a step, and one lane in it.
     step_cost: float
     lane_cost: float

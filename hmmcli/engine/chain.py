@@ -86,6 +86,11 @@ class Sequences:
         """The rows of the emissions that matter: those up to the last one used."""
         return int(self.tokens.max()) + 1
 
+    @cached_property
+    def sample(self) -> Ints:
+        """A few hundred evenly spaced tokens."""
+        return self.tokens[:: len(self.tokens) // 256 + 1]
+
     def positions(self, chosen: Ints) -> Ints | slice:
         """Where the tokens of the chosen sequences lie."""
         if (np.diff(chosen) == 1).all():

@@ -18,12 +18,16 @@ class GramMaxPlus(MaxPlus):
         size = chain.size
         self.span, self._alphabet = span, alphabet
         self.step_cost = 16_000
-        self.lane_cost = 10 + size + 0.7 * size**2
+        self.lane_cost = self.lane_cost_at(size)
         self.width = max(65536 // size**2, 256)
         scores, paths = _best_ways(super().matrices(alphabet).transpose(1, 2, 0), span)
         self._paths = paths.reshape(-1, span)
         self._by_source = scores.swapaxes(1, 2).copy()  # from × gram × to
         self._by_target = scores.transpose(2, 1, 0).reshape(-1, size)
+
+    @staticmethod
+    def lane_cost_at(states: int) -> float:
+        return 6 + 2.5 * states + 0.5 * states**2
 
     def matrices(self, alphabet: int) -> Floats:
         return self._by_source.swapaxes(0, 1)

@@ -29,6 +29,13 @@ class _Way(NamedTuple):
     opens: Flags  # whether each begins its sequence, as this pass sees it
 
 
+def _shapes(vectors: Floats) -> Floats:
+    """Each vector less its peak; zeros for an impossible one, whose peak alone carries the -inf on."""
+    shapes = vectors - finite_peak(vectors)
+    shapes[(vectors == -np.inf).all(axis=1)] = 0
+    return shapes
+
+
 class Joins:
     """Completes arrays with a row for each piece, of which only the outermost rows are known."""
 
@@ -36,11 +43,12 @@ class Joins:
         self._arithmetic = arithmetic
         self._layout = layout
         sequences = layout.sequences
-        self._load = load = plan.Load(
-            sequences.lengths[layout.is_cut], sequences.alphabet, directions
-        )
+        load = plan.Load.of(arithmetic, sequences, sequences.lengths[layout.is_cut], directions)
         budget, self.method = plan.joining(arithmetic, load)
-        self.waves = Waves(arithmetic, layout, budget)
+        self.waves = Waves(arithmetic, layout, budget, load.memory() if budget else layout.steps)
+        self._span = max(
+            plan.gram_span(arithmetic.chain.size, int(load.lengths.sum()), load.alphabet), 1
+        )
         self.matrices: Floats | None = None  # piece × from × to, if they have been needed
 
     @property
@@ -81,13 +89,13 @@ class Joins:
         guessed = opens.copy()
         guessed[:: waves.stride] |= bool(waves.budget)
         shapes, exits = entry.copy(), np.empty_like(entry)
-        shapes[pieces[guessed & ~opens]] = 0
+        shapes[unknown := pieces[guessed & ~opens]] = 0
+        if len(unknown) and waves.memory < self._layout.steps:  # cheaper than running a piece twice
+            shapes[unknown] = _shapes(self._layout.run_up(arithmetic, unknown, waves.memory))
 
         def run(some: Ints) -> Floats:
             exits[some] = reached = step(some, shapes[some])
-            handed = reached - finite_peak(reached)
-            handed[(reached == -np.inf).all(axis=1)] = 0  # its gain alone carries the -inf on
-            return handed
+            return _shapes(reached)
 
         if not waves.settle(run, shapes, np.sort(pieces[guessed]), direction, may_give_up):
             return None
@@ -97,8 +105,8 @@ class Joins:
         return exits
 
     def _by_state(self, ways: list[_Way]) -> list[Floats]:
-        arithmetic, layout, alphabet = self._arithmetic, self._layout, self._load.alphabet
-        span = max(plan.gram_span(arithmetic.chain.size, self._load), 1)
+        arithmetic, layout, span = self._arithmetic, self._layout, self._span
+        alphabet = layout.sequences.alphabet
         empty, single = log(np.eye(arithmetic.chain.size)), arithmetic.matrices(alphabet)
         table = gram_table(empty, single, arithmetic.product, span)
         spelt = [
@@ -119,8 +127,7 @@ class Joins:
     def _transfer_matrices(self) -> Floats:
         arithmetic = self._arithmetic
         if self.method is Join.GRAMS and isinstance(arithmetic, Scaled):
-            span = min(plan.gram_span(arithmetic.chain.size, self._load), arithmetic.period)
-            return transfer.from_grams(arithmetic, self._layout, span)
+            return transfer.from_grams(arithmetic, self._layout, min(self._span, arithmetic.period))
         return transfer.from_each_state(arithmetic, self._layout)
 
     def _by_matrices(self, ways: list[_Way]) -> list[Floats]:

@@ -36,6 +36,12 @@ class Lanes:
         for packed, view, index in self._blocks(self.symbols, tokens, 0):
             packed[...] = view[index]
 
+    @classmethod
+    def near(cls, tokens: Ints, starts: Ints, steps: int) -> "Lanes":
+        """Lanes for making guesses, which pay no heed to where sequences end."""
+        steps = min(steps, len(tokens) - 1)
+        return cls(tokens, starts.clip(0, len(tokens) - steps - 1), np.full(len(starts), steps + 1))
+
     def unpack(self, rows: NDArray[Any], target: NDArray[Any], opening: Any = slice(None)) -> None:
         """Writes each row at its token's place; of first rows, only the `opening` lanes' ones."""
         if rows.ndim == 2:  # one item a row copies several times faster

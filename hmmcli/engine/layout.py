@@ -102,6 +102,19 @@ class Layout:
         list(self.each_group(arithmetic, pieces, work, recurs=recurs))
         return exits
 
+    def run_up(self, arithmetic: Arithmetic, pieces: Ints, steps: int) -> Floats:
+        """A guess at the vectors that enter the pieces: where a few steps before them lead."""
+        tokens, entrances = self.sequences.tokens, self.starts[pieces]
+        if arithmetic.runs_backward:
+            tokens, entrances = tokens[::-1], len(tokens) - entrances - self.lengths[pieces]
+
+        def work(some: Ints) -> Floats:
+            lanes = Lanes.near(tokens, some - steps, steps)
+            return sweep(arithmetic, lanes, np.zeros((len(some), arithmetic.chain.size))).last
+
+        groups = np.array_split(entrances, len(pieces) // arithmetic.width + 1)
+        return np.concatenate(list(map(work, groups)))
+
     def _lanes(self, pieces: Ints, backward: bool) -> Lanes:
         starts, lengths = self.starts[pieces], self.lengths[pieces]
         tokens = self.sequences.tokens

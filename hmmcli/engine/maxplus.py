@@ -1,5 +1,6 @@
 """Viterbi's arithmetic: the best path in place of the sum over paths."""
 
+from ctypes import addressof, c_char
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -11,7 +12,8 @@ from hmmcli.arrays import Floats, Ints
 from hmmcli.engine.arithmetic import Arithmetic
 from hmmcli.engine.chain import Chain
 
-_BLOCK_CELLS = 200_000  # formed in one call: more leave the cache, and fewer starve other threads
+_BLOCK_CELLS = 250_000  # formed in one call: more leave the cache, and fewer starve other threads
+_FEW_CELLS = 16_000  # up to which it is quickest to spend no calls on their layout
 _LINE = 8  # floats in a cache line
 _WHOLE_LINE = np.dtype((np.void, 8 * _LINE))
 _LONG_LOOP = 512  # NumPy spends as long on starting an inner loop as on 100 elements in it
@@ -20,13 +22,17 @@ _LONG_LOOP = 512  # NumPy spends as long on starting an inner loop as on 100 ele
 def _aligned(*shape: int) -> Floats:
     """An empty array that starts on a cache line, which makes vector stores a fifth faster."""
     spare = np.empty(prod(shape) + _LINE)
-    return np.ndarray(shape, np.float64, spare, -spare.ctypes.data % (8 * _LINE))
+    return np.ndarray(shape, np.float64, spare, -addressof(c_char.from_buffer(spare)) % 64)
 
 
 def best_sums(left: Floats, right: Floats) -> Floats:
     """max over the first axis of `left + right`, which broadcast."""
-    terms, count, *rest = np.broadcast(left, right).shape
-    block = min(max(_BLOCK_CELLS // max(terms * prod(rest), 1), 1), max(count, 1))
+    both = np.broadcast(left, right)
+    if both.size <= _FEW_CELLS:
+        few: Floats = np.maximum.reduce(np.add(left, right, order="C"))
+        return few
+    terms, count, *rest = both.shape
+    block = -(-count // min(-(-both.size // _BLOCK_CELLS), count))
     work = _aligned(count + terms * block, *rest)
     best, sums = work[:count], work[count:].reshape(terms, block, *rest)
     for at in range(0, count, block):
@@ -40,12 +46,13 @@ class MaxPlus(Arithmetic):
     """Arrays are lane × state as ever, but lie state by state, so inner loops run along lanes."""
 
     stored_cells = 8_000_000
+    nats_to_forget = 24  # a wrong guess is gone once no best path runs through it
     buffer_size = 16  # buffering the broadcast operands would halve the speed
 
     def __init__(self, chain: Chain) -> None:
         super().__init__(chain, chain.log_transitions, chain.log_emissions)
-        self.step_cost = 8000 + 0.6 * chain.size**2
-        self.lane_cost = 6 + 2 * chain.size + 0.25 * chain.size**2
+        self.step_cost = 12_000 + 400 * chain.size
+        self.lane_cost = 3 + 2.5 * chain.size + 0.25 * chain.size**2
         self.width = max(65536 // chain.size, 1024)
         self.emissions = self._laid_out(self.emissions)
 
@@ -64,12 +71,15 @@ class MaxPlus(Arithmetic):
 
     def transit(self, vectors: Floats) -> Floats:
         lanes, size = vectors.shape
-        if 4 * lanes < size or 2 * size >= _LONG_LOOP > lanes:
+        is_few = lanes * size**2 <= _FEW_CELLS
+        if lanes < (size if is_few else _LINE) or 2 * size >= _LONG_LOOP > lanes:
             return best_sums(vectors.T[:, :, None], self.transitions[:, None, :])
-        padded = _aligned(size, lanes + -lanes % _LINE)
-        padded[:, :lanes], padded[:, lanes:] = vectors.T, 0
-        if size >= 32 and lanes < _LONG_LOOP:
-            return self._transit_by_diagonals(padded)[:, :lanes].T
+        padded = vectors.T
+        if not is_few and size > _LINE:
+            padded = _aligned(size, lanes + -lanes % _LINE)
+            padded[:, :lanes], padded[:, lanes:] = vectors.T, 0
+            if lanes < min(_LINE * size, _LONG_LOOP):
+                return self._transit_by_diagonals(padded)[:, :lanes].T
         return best_sums(padded[:, None, :], self.transitions[:, :, None])[:, :lanes].T
 
     @cached_property

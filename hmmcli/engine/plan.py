@@ -4,15 +4,18 @@ Each depends on the data and the model alone, never on the machine or on `--jobs
 changes an answer beyond rounding. Costs are rough nanoseconds.
 """
 
+from collections.abc import Callable
 from enum import Enum, auto
+from functools import cache, partial
 from math import inf, log, log2, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Ints
+from hmmcli.arrays import Ints, shares
 from hmmcli.engine.arithmetic import Arithmetic
-from hmmcli.engine.chain import Chain, Sequences
+from hmmcli.engine.chain import Sequences
+from hmmcli.engine.gramviterbi import GramMaxPlus
 from hmmcli.engine.maxplus import MaxPlus
 from hmmcli.engine.scaled import Scaled
 
@@ -23,6 +26,7 @@ _ONE_WAY_STEPS = 200
 _MATRIX_CELLS = 6_000_000  # of all the pieces' transfer matrices
 _GRAM_CELLS = 300_000
 _BLOCK_STEPS = 1 << 16
+_LEAST_MEMORY = 4
 _SETTING_UP_JOINS = 400_000
 
 
@@ -40,20 +44,30 @@ class Load(NamedTuple):
 
     lengths: Ints
     alphabet: int
-    directions: int = 1
+    memory: Callable[[], int]  # asked for only if waves stand a chance
+    directions: int
+
+    @classmethod
+    def of(
+        cls, arithmetic: Arithmetic, sequences: Sequences, lengths: Ints, directions: int = 1
+    ) -> "Load":
+        memory = cache(partial(_memory, arithmetic, sequences))
+        return cls(lengths, sequences.alphabet, memory, directions)
 
 
 def longest_whole(arithmetic: Arithmetic, sequences: Sequences) -> int:
     """Longer sequences are cut. Whole they take more steps; cut they need joining."""
     held, longest = arithmetic.stored_cells // arithmetic.chain.size, int(sequences.lengths.max())
     long = sequences.lengths[sequences.lengths > _NEVER_CUT]
+    every = Load.of(arithmetic, sequences, long)
 
     def cost(limit: int) -> float:
-        whole, load = long[long <= limit], Load(long[long > limit], sequences.alphabet)
+        whole, load = long[long <= limit], every._replace(lengths=long[long > limit])
         steps = max(whole.max(initial=_NEVER_CUT), whole @ whole / held)
         if not len(load.lengths):
             return float(steps * arithmetic.step_cost)
-        joining = min(_wave_cost(arithmetic, load), *_join_costs(arithmetic, load).values())
+        sure = min(_join_costs(arithmetic, load).values())
+        joining = min(_wave_cost(arithmetic, load, sure), sure)
         return float(steps * arithmetic.step_cost + joining + _SETTING_UP_JOINS)
 
     limits = [min(longest, held)]
@@ -83,18 +97,21 @@ def product_groups(states: int, pieces: int) -> int:
     return groups + groups % 2 if pieces >= 1000 else groups
 
 
-def gram_span(states: int, load: Load) -> int:
+def gram_span(states: int, tokens: int, alphabet: int) -> int:
     """The longest gram whose table fits the cache and is much smaller than the data; maybe 0."""
-    grams = min(_GRAM_CELLS / states**2, int(load.lengths.sum()) / 100 + 50)
-    return int(log(max(grams, 1)) / log(max(load.alphabet, 2)))
+    grams = min(_GRAM_CELLS / states**2, tokens / 100 + 50)
+    return int(log(max(grams, 1)) / log(max(alphabet, 2)))
 
 
-def viterbi_span(chain: Chain, sequences: Sequences) -> int:
+def viterbi_span(plain: MaxPlus, sequences: Sequences) -> int:
     """The length of gram to decode by, or 0 where tabling would not pay."""
-    if len(sequences.tokens) < max(1000 * len(sequences), 5000 * chain.size):
+    size, tokens, alphabet = plain.chain.size, len(sequences.tokens), sequences.alphabet
+    span = gram_span(size, tokens, alphabet)
+    if span < 2:
         return 0
-    span = gram_span(chain.size, Load(sequences.lengths, sequences.alphabet))
-    return span if span >= 3 and (chain.size <= 16 or chain.is_one_way) else 0
+    stepping = tokens * GramMaxPlus.lane_cost_at(size) / span + 25_000 * len(sequences)
+    tabling = alphabet**span * size**2 * (size + 15) + 50_000 * size * span
+    return span if stepping + tabling < tokens * plain.lane_cost else 0
 
 
 def block_steps(states: int, steps: int) -> int:
@@ -102,15 +119,24 @@ def block_steps(states: int, steps: int) -> int:
     return 1 << min(steps, _BLOCK_STEPS - 1, _MATRIX_CELLS // (2 * states)).bit_length()
 
 
-def _memory(arithmetic: Arithmetic) -> float:
-    """A guess at the steps after which the chain has forgotten how it started."""
-    leaving = 1 - float(arithmetic.chain.transitions.diagonal().max())
-    return 40 / max(leaving, 0.02) / arithmetic.span
+def _memory(arithmetic: Arithmetic, sequences: Sequences) -> int:
+    """A guess at the steps after which the chain has forgotten how it started.
+
+    It forgets as it moves, and as tokens tell each state from the one most like it.
+    """
+    chain = arithmetic.chain
+    rows = chain.emissions[sequences.sample] if arithmetic.span == 1 else chain.emissions
+    roots = np.sqrt(shares(shares(rows).T))
+    likeness = roots @ roots.T
+    np.fill_diagonal(likeness, 0)
+    telling = 4 * (1 - likeness.max(axis=1))
+    rates = telling + 2 * (1 - chain.transitions.diagonal())
+    tokens = arithmetic.nats_to_forget * float(np.mean(1 / rates.clip(1e-3)))
+    return int(tokens / arithmetic.span) + _LEAST_MEMORY
 
 
-def wave_count(arithmetic: Arithmetic, tokens: int) -> int:
+def wave_count(arithmetic: Arithmetic, tokens: int, memory: int) -> int:
     """More waves take fewer steps, but each has a wrong guess to forget."""
-    memory = _memory(arithmetic)
     return max(int(sqrt(tokens * arithmetic.step_cost / arithmetic.lane_cost / memory)), 1)
 
 
@@ -118,14 +144,19 @@ def round_cost(arithmetic: Arithmetic, lanes: int, steps: int) -> float:
     return steps * (arithmetic.step_cost + lanes * arithmetic.lane_cost)
 
 
-def _wave_cost(arithmetic: Arithmetic, load: Load) -> float:
-    """If all goes well."""
-    if not arithmetic.chain.reach.all():
-        return inf
+def _wave_cost(arithmetic: Arithmetic, load: Load, rival: float) -> float:
+    """If all goes well; infinite where they clearly cannot beat the `rival` cost."""
     tokens = int(load.lengths.sum())
-    waves = wave_count(arithmetic, tokens)
-    steps = int(tokens / waves + _memory(arithmetic))
-    return load.directions * round_cost(arithmetic, waves, steps)
+
+    def cost(memory: int) -> float:
+        waves, piece = wave_count(arithmetic, tokens, memory), piece_steps(arithmetic, tokens)
+        straggling = (piece + memory) * arithmetic.step_cost + _SETTING_UP_JOINS
+        return load.directions * (
+            round_cost(arithmetic, waves, tokens // waves + memory) + straggling
+        )
+
+    hopeless = not arithmetic.chain.reach.all() or cost(_LEAST_MEMORY) > rival
+    return inf if hopeless else cost(load.memory())
 
 
 def _join_costs(arithmetic: Arithmetic, load: Load) -> dict[Join, float]:
@@ -136,7 +167,7 @@ def _join_costs(arithmetic: Arithmetic, load: Load) -> dict[Join, float]:
     if not chain.reach.all():  # the matrices are joined in logarithms, and need a second pass
         scans, passes = 40 * size**2 * load.directions * tokens / piece_steps(arithmetic, tokens), 2
     costs[Join.MATRICES] = passes * (work * size + scans)
-    span = gram_span(size, load) if arithmetic.span == 1 else 0
+    span = gram_span(size, tokens, load.alphabet) if arithmetic.span == 1 else 0
     if span and isinstance(arithmetic, Scaled):
         products = tokens * (18 + 0.1 * size**2 + size**3 / 60) / min(span, arithmetic.period)
         costs[Join.GRAMS] = passes * (products + scans + count * 30_000)
@@ -159,5 +190,5 @@ def joining(arithmetic: Arithmetic, load: Load) -> tuple[float, Join]:
     """How much to spend on waves in each direction, and the way that comes after them."""
     costs = _join_costs(arithmetic, load)
     join = min(costs, key=costs.__getitem__)
-    hopeful = 1.5 * _wave_cost(arithmetic, load) < costs[join]
+    hopeful = 1.2 * _wave_cost(arithmetic, load, costs[join]) < costs[join]
     return hopeful * costs[join] / load.directions, join

@@ -14,7 +14,7 @@ from hmmcli.engine.lanes import Lanes
 from hmmcli.engine.layout import Layout
 from hmmcli.engine.maxplus import MaxPlus, PrunedMaxPlus
 from hmmcli.engine.oneway import OneWay
-from hmmcli.engine.sweep import sweep
+from hmmcli.engine.sweep import Sweep, sweep
 
 _LEAST_STATES_TO_PRUNE = 24
 _SLICE = 1 << 18
@@ -26,9 +26,10 @@ class Paths(NamedTuple):
 
 
 def best_paths(chain: Chain, sequences: Sequences) -> Paths:
-    span = plan.viterbi_span(chain, sequences)
+    plain = _arithmetic_for(chain, sequences)
+    span = plan.viterbi_span(plain, sequences)
     if not span:
-        return _Tracer(_arithmetic_for(chain, sequences), sequences).run()
+        return _Tracer(plain, sequences).run()
     tabled = GramMaxPlus(chain, sequences.alphabet, span)
     parts = [tabled.compress(part) for part in np.split(sequences.tokens, sequences.offsets[1:-1])]
     offsets = offsets_of([len(part) for part in parts])
@@ -56,6 +57,7 @@ class _Tracer:
         self._path = np.empty(len(sequences.tokens), index_type(arithmetic.chain.size))
         self._first_states = np.zeros(len(self._layout), np.intp)
         self._last_states = np.zeros(len(self._layout), np.intp)
+        self._look_ahead = 0
 
     def run(self) -> Paths:
         layout = self._layout
@@ -70,6 +72,7 @@ class _Tracer:
     def _trace_cut(self, joins: Joins, entry: Floats, exits: Floats) -> None:
         if joins.method is plan.Join.BY_STATE:
             return self._trace_by_state(entry, exits)
+        self._look_ahead = min(joins.waves.memory, self._layout.steps // 8)
         exits[self._layout.cut] = joins.forward(entry, self._trace)
         if joins.matrices is None:
             self._mend_guesses(joins, entry)
@@ -125,23 +128,40 @@ class _Tracer:
             chosen = pieces[members]
             swept = sweep(arithmetic, lanes, entry[members], keep=True)
             exits[members] = swept.exit
-            if last_states is None:
-                ends = np.where(self._layout.is_last[chosen, None], arithmetic.chain.log_end, 0)
-                states = (swept.last + ends).argmax(axis=1)
-            else:
-                states = last_states[members]
+            states = (
+                self._last_states_of(chosen, swept) if last_states is None else last_states[members]
+            )
             self._last_states[chosen] = states
-            path = np.empty(lanes.size, self._path.dtype)
-            for before, rows in reversed(lanes.steps):
-                path[rows] = running = states[: rows.stop - rows.start]
-                scores = arithmetic.arrivals(lanes.symbols[rows], running)
-                scores += swept.table[before]
-                running[:] = first_best(scores)
-            path[: lanes.count] = self._first_states[chosen] = states
+            path = self._walk_back(lanes, swept, states)
+            self._first_states[chosen] = states
             lanes.unpack(path, self._path, self._layout.is_first[chosen])
 
         list(self._layout.each_group(arithmetic, pieces, work, stored=True))
         return exits
+
+    def _last_states_of(self, pieces: Ints, swept: Sweep) -> Ints:
+        """Certain where a sequence ends; elsewhere a guess, from a look into the next piece."""
+        arithmetic, layout = self._arithmetic, self._layout
+        states: Ints = (swept.last + arithmetic.chain.log_end).argmax(axis=1)
+        inner = np.flatnonzero(~layout.is_last[pieces])
+        if len(inner):
+            starts = layout.starts[pieces[inner] + 1]
+            lanes = Lanes.near(layout.sequences.tokens, starts, self._look_ahead)
+            ahead = sweep(arithmetic, lanes, swept.last[inner], keep=True)
+            self._walk_back(lanes, ahead, guesses := ahead.last.argmax(axis=1))
+            states[inner] = guesses
+        return states
+
+    def _walk_back(self, lanes: Lanes, swept: Sweep, states: Ints) -> Ints:
+        """The state in each row. `states` goes in as the lanes' last and comes out as their first."""
+        path = np.empty(lanes.size, self._path.dtype)
+        for before, rows in reversed(lanes.steps):
+            path[rows] = running = states[: rows.stop - rows.start]
+            scores = self._arithmetic.arrivals(lanes.symbols[rows], running)
+            scores += swept.table[before]
+            running[:] = first_best(scores)
+        path[: lanes.count] = states
+        return path
 
 
 def path_log_probabilities(chain: Chain, sequences: Sequences, states: Ints) -> Floats:

@@ -20,12 +20,12 @@ _SAME = 1e-11  # between logarithms: a few roundings
 
 
 class Waves:
-    def __init__(self, arithmetic: Arithmetic, layout: Layout, budget: float) -> None:
+    def __init__(self, arithmetic: Arithmetic, layout: Layout, budget: float, memory: int) -> None:
         self._arithmetic = arithmetic
         self._layout = layout
         tokens = len(layout.cut) * layout.steps
-        self.budget = budget
-        self.stride = -(-len(layout.cut) // plan.wave_count(arithmetic, tokens))
+        self.budget, self.memory = budget, memory
+        self.stride = -(-len(layout.cut) // plan.wave_count(arithmetic, tokens, memory))
 
     def settle(
         self,
