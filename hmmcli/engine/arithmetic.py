@@ -15,6 +15,9 @@ from hmmcli.arrays import Flags, Floats, Ints, log
 from hmmcli.engine.chain import Chain
 from hmmcli.engine.scan import scan
 
+# For each state to itself and each other possible step: its logarithm at each symbol.
+Links = dict[tuple[int, int], Floats]
+
 _SAFELY_NORMAL = 1e-280
 
 
@@ -62,7 +65,7 @@ class Arithmetic(ABC):
     times: np.ufunc = np.add
     stored_cells = 4_000_000  # the most floats that one thread's table may hold
     buffer_size = 8192  # for ufuncs; this is the default
-    nats_to_forget = 40  # roughly: a wrong guess must fade to within rounding
+    nats_to_forget = 60  # roughly: a wrong guess must fade to within rounding
     # Rough nanoseconds, used only to choose between plans: the calls of a step, and one lane in it.
     step_cost: float
     lane_cost: float
@@ -114,9 +117,11 @@ class Arithmetic(ABC):
         """Divides each vector by a factor that keeps it in range, and returns the factors."""
         return np.ones(len(vectors))
 
-    def matrices(self, alphabet: int) -> Floats:
-        """The logarithms of a step onto each of the first symbols: symbol × from × to."""
-        return self.chain.log_transitions + self.chain.log_emissions[:alphabet, None]
+    def links(self, alphabet: int) -> Links:
+        chain = self.chain
+        emitted = chain.log_emissions[:alphabet].T.copy()
+        pairs = np.argwhere((chain.transitions > 0) | np.eye(chain.size, dtype=bool)).tolist()
+        return {(i, j): chain.log_transitions[i, j] + emitted[j] for i, j in pairs}
 
     def plus(self, left: Floats, right: Floats, out: Floats) -> Floats:
         """Adds vectors of logarithms. On long ones this beats `np.logaddexp` several times."""

@@ -46,6 +46,10 @@ class Chain:
         """Whether no state can be entered again once it has been left."""
         return bool(np.count_nonzero(self.reach & self.reach.T) == self.size)
 
+    def log_steps(self, alphabet: int) -> Floats:
+        """The logarithm of a transition and then an emission: symbol × from × to."""
+        return self.log_transitions + self.log_emissions[:alphabet, None]
+
     def opening(self, symbols: Ints) -> Floats:
         """log α at the first token of sequences that begin with these symbols."""
         return log(self.start) + log(self.emissions[symbols])
@@ -73,6 +77,11 @@ class Sequences:
 
     tokens: Ints  # rows of `Chain.emissions`
     offsets: Ints  # one more than there are sequences
+
+    @classmethod
+    def of(cls, parts: list[Ints]) -> "Sequences":
+        tokens = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        return cls(tokens, offsets_of([len(part) for part in parts]))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

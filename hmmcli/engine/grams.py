@@ -9,7 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, index_type
+from hmmcli.arrays import Floats, Ints, index_type, log
+from hmmcli.engine.arithmetic import Arithmetic, Links
 
 _SLICE = 1 << 16
 
@@ -23,6 +24,21 @@ def gram_table(
         heads = levels[-1].repeat(len(single), axis=0)
         levels.append(product(heads, np.tile(single, (len(levels[-1]), 1, 1))))
     return np.concatenate(levels)
+
+
+def links_of(table: Floats) -> Links:
+    """From a table of logarithms."""
+    pairs = np.argwhere((table.max(axis=0) > -np.inf) | np.eye(table.shape[1], dtype=bool))
+    return {(i, j): table[:, i, j].copy() for i, j in pairs.tolist()}
+
+
+def gram_links(arithmetic: Arithmetic, alphabet: int, span: int) -> Links:
+    empty = log(np.eye(arithmetic.chain.size))
+    if span == 1:  # the alphabet may be too large for a full table
+        return {at: np.append(empty[at], logs) for at, logs in arithmetic.links(alphabet).items()}
+    return links_of(
+        gram_table(empty, arithmetic.chain.log_steps(alphabet), arithmetic.product, span)
+    )
 
 
 def spell(rows: Ints, alphabet: int, span: int, count: int) -> Ints:

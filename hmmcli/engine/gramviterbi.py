@@ -3,9 +3,9 @@
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, first_best, index_type, look_up
-from hmmcli.engine.arithmetic import Arithmetic
+from hmmcli.engine.arithmetic import Arithmetic, Links
 from hmmcli.engine.chain import Chain
-from hmmcli.engine.grams import spell
+from hmmcli.engine.grams import links_of, spell
 from hmmcli.engine.maxplus import MaxPlus
 
 
@@ -20,7 +20,7 @@ class GramMaxPlus(MaxPlus):
         self.step_cost = 16_000
         self.lane_cost = self.lane_cost_at(size)
         self.width = max(65536 // size**2, 256)
-        scores, paths = _best_ways(super().matrices(alphabet).transpose(1, 2, 0), span)
+        scores, paths = _best_ways(chain.log_steps(alphabet).transpose(1, 2, 0), span)
         self._paths = paths.reshape(-1, span)
         self._by_source = scores.swapaxes(1, 2).copy()  # from × gram × to
         self._by_target = scores.transpose(2, 1, 0).reshape(-1, size)
@@ -29,8 +29,8 @@ class GramMaxPlus(MaxPlus):
     def lane_cost_at(states: int) -> float:
         return 6 + 2.5 * states + 0.5 * states**2
 
-    def matrices(self, alphabet: int) -> Floats:
-        return self._by_source.swapaxes(0, 1)
+    def links(self, alphabet: int) -> Links:
+        return links_of(self._by_source.swapaxes(0, 1))
 
     def advance(self, previous: Floats, symbols: Ints, out: Floats) -> None:
         sums = self._by_source.take(symbols, 1, None, "clip")

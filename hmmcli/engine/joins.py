@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Flags, Floats, Ints, log
+from hmmcli.arrays import Flags, Floats, Ints
 from hmmcli.engine import plan, transfer
 from hmmcli.engine.arithmetic import Arithmetic, finite_peak
-from hmmcli.engine.grams import gram_table, spell_pieces
+from hmmcli.engine.chain import Sequences
+from hmmcli.engine.grams import gram_links, spell_pieces
 from hmmcli.engine.layout import Layout
 from hmmcli.engine.oneway import OneWay
 from hmmcli.engine.plan import Join
@@ -105,22 +106,22 @@ class Joins:
         return exits
 
     def _by_state(self, ways: list[_Way]) -> list[Floats]:
-        arithmetic, layout, span = self._arithmetic, self._layout, self._span
+        arithmetic, layout = self._arithmetic, self._layout
         alphabet = layout.sequences.alphabet
-        empty, single = log(np.eye(arithmetic.chain.size)), arithmetic.matrices(alphabet)
-        table = gram_table(empty, single, arithmetic.product, span)
+        links = gram_links(arithmetic, alphabet, self._span)
         spelt = [
-            spell_pieces(part, layout.steps, alphabet, span) for part in layout.cut_sequences()
+            spell_pieces(part, layout.steps, alphabet, self._span)
+            for part in layout.cut_sequences()
         ]
 
         def run(way: _Way) -> Floats:
-            solver = OneWay(table if way.direction > 0 else table.mT, arithmetic.plus)
-            entries = way.entry[way.pieces[way.opens]]
-            exits = [
-                solver.vectors(entry, grams.ravel()[:: way.direction].copy(), grams.shape[1])
-                for entry, grams in zip(entries, spelt[:: way.direction], strict=True)
-            ]
-            return np.concatenate(exits)
+            step = way.direction
+            # An empty gram stands for each sequence's first token.
+            grams = Sequences.of([np.insert(part.ravel()[::step], 0, 0) for part in spelt[::step]])
+            turned = {pair[::step]: logs for pair, logs in links.items()}
+            solver = OneWay(turned, arithmetic.plus, grams, way.entry[way.pieces[way.opens]])
+            ends = np.arange(1, len(way.pieces) + 1) * spelt[0].shape[1] + way.opens.cumsum() - 1
+            return solver.vectors(ends)
 
         return list(spread(run, ways))
 

@@ -46,7 +46,7 @@ class MaxPlus(Arithmetic):
     """Arrays are lane × state as ever, but lie state by state, so inner loops run along lanes."""
 
     stored_cells = 8_000_000
-    nats_to_forget = 24  # a wrong guess is gone once no best path runs through it
+    nats_to_forget = 32  # a wrong guess is gone once no best path runs through it
     buffer_size = 16  # buffering the broadcast operands would halve the speed
 
     def __init__(self, chain: Chain) -> None:

@@ -6,13 +6,14 @@ Everything is in logarithms, and the time grows with the transitions that are no
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, first_best, index_type
 from hmmcli.engine import plan
-from hmmcli.engine.chain import reachable
+from hmmcli.engine.arithmetic import Links
+from hmmcli.engine.chain import Sequences, reachable
 
 
 @cache
@@ -28,76 +29,100 @@ def _shuffle(size: int) -> Ints:
 
 
 class OneWay:
-    """Steps through `matrices`, which are symbol × from × to, with an arithmetic's `plus`."""
+    """The sequences run end to end, in blocks. Each block starts where the one before stops."""
 
-    def __init__(self, matrices: Floats, plus: Callable[[Floats, Floats, Floats], Floats]) -> None:
-        self._matrices, self._plus = matrices, plus
-        self._links = (matrices.max(axis=0) > -np.inf) | np.eye(matrices.shape[1], dtype=bool)
-        self._reach = reachable(self._links)
+    def __init__(
+        self,
+        links: Links,
+        plus: Callable[[Floats, Floats, Floats], Floats],
+        sequences: Sequences,
+        entries: Floats,
+    ) -> None:
+        """`entries` are the vectors at the sequences' first tokens."""
+        self._links, self._plus, self._sequences, self._entries = links, plus, sequences, entries
+        size = entries.shape[1]
+        linked = np.zeros((size, size), bool)
+        linked[*zip(*links, strict=True)] = True
+        self._sources = [np.flatnonzero(column).tolist() for column in linked.T]
+        self._reach = reachable(linked)
         self._order = np.argsort(self._reach.sum(axis=0), kind="stable")
+        self._shuffle = _shuffle(plan.block_steps(size, len(sequences.tokens)))
+        self._table = np.empty((size, len(self._shuffle)))  # state × shuffled position
+        self._starts = np.arange(0, len(sequences.tokens) - 1, len(self._shuffle) - 1)
 
-    def vectors(self, entry: Floats, symbols: Ints, stride: int) -> Floats:
-        """log α, or log δ, after every `stride` symbols."""
-        found = []
-        for start, table in self._blocks(entry, symbols):
-            size = table.shape[1]
-            steps = np.arange(stride - start % stride, min(size, len(symbols) - start + 1), stride)
-            found.append(table[:, _shuffle(size)[steps]].T)
+    def vectors(self, positions: Ints) -> Floats:
+        """log α, or log δ, at some positions, which are in order."""
+        found, entry = [], self._entries[0]
+        groups = np.split(positions, positions.searchsorted(self._starts[1:]))
+        for start, some in zip(self._starts.tolist(), groups, strict=True):
+            self._fill(start, entry, self._order)
+            found.append(self._table[:, self._shuffle[some - start]].T)
+            entry = self._table[:, -1].copy()
         return np.concatenate(found)
 
-    def best_path(self, entry: Floats, symbols: Ints, log_end: Floats) -> tuple[Floats, Ints]:
-        """The last log δ, and the states at the entry and after each symbol."""
-        entries = {}
-        for start, table in self._blocks(entry, symbols):
-            entries[start] = table[:, 0].copy()
-        shuffle, position = _shuffle(table.shape[1]), len(symbols)
-        last = table[:, shuffle[position - start]].copy()
-        path = np.empty(position + 1, index_type(len(entry)))
-        path[position] = state = int((last + log_end).argmax())
-        for start in reversed(entries):
-            if position < len(symbols):  # any block but the last has to be computed again
-                leading = self._order[self._reach[self._order, state]]
-                self._fill(table, entries[start], symbols[start:], leading)
-            shuffled = symbols[start:].take(shuffle, mode="clip")
+    def best_paths(self, log_end: Floats) -> tuple[Floats, Ints]:
+        """log δ at each sequence's last token, and the states. Blocks are filled again for these."""
+        offsets, starts = self._sequences.offsets, self._starts
+        positions = np.union1d(starts, offsets[1:] - 1)
+        vectors = self.vectors(positions)
+        lasts = vectors[positions.searchsorted(offsets[1:] - 1)]
+        closing, firsts = (lasts + log_end).argmax(axis=1).tolist(), offsets[:-1].tolist()
+        path = np.empty(offsets[-1], index_type(len(log_end)))
+        position, state = len(path) - 1, closing.pop()
+        for start in starts[::-1].tolist():
+            if start != starts[-1]:
+                wanted = self._reach[self._order, state] | (firsts[-1] > start)
+                self._fill(start, vectors[positions.searchsorted(start)], self._order[wanted])
+            moves_into = cache(partial(self._moves_into, start))
             while position > start:
-                sources = np.flatnonzero(self._links[:, state])
-                scores = [self._arriving(table, shuffled, source, state) for source in sources]
-                choices = first_best(np.array(scores).T)
-                choices = choices.take(shuffle[: position - start])
-                moves = np.flatnonzero(choices != sources.searchsorted(state))
-                before = start + int(moves[-1]) if len(moves) else start
-                path[before:position] = state
-                path[before] = state = int(sources[choices[before - start]])
-                position = before
-        return last, path
+                times, origins = moves_into(state)
+                latest, limit = times.searchsorted(position, "right") - 1, max(firsts[-1], start)
+                moved = latest >= 0 and times[latest] > limit
+                since = int(times[latest]) if moved else limit
+                path[since : position + 1] = state
+                if moved:
+                    position, state = since - 1, int(origins[latest])
+                elif since > start:
+                    position, state = firsts.pop() - 1, closing.pop()
+                else:
+                    position = start
+        path[0] = state
+        return lasts, path
 
-    def _blocks(self, entry: Floats, symbols: Ints) -> Iterator[tuple[int, Floats]]:
-        """Where each block starts, and its state × shuffled step table; the next overwrites it."""
-        table = np.empty((len(entry), plan.block_steps(len(entry), len(symbols))))
-        for start in range(0, len(symbols), table.shape[1] - 1):
-            self._fill(table, entry, symbols[start:], self._order)
-            yield start, table
-            entry = table[:, -1].copy()
+    def _moves_into(self, start: int, state: int) -> tuple[Ints, Ints]:
+        """The positions in a block at which another state is the best one before, and that one."""
+        sources, symbols = self._sources[state], self._symbols(start)
+        scores = np.array([self._arriving(symbols, source, state) for source in sources])
+        choices = first_best(scores.T).take(self._shuffle)
+        steps = np.flatnonzero(choices != sources.index(state))
+        return start + 1 + steps, np.take(sources, choices[steps])
 
-    def _fill(self, table: Floats, entry: Floats, symbols: Ints, states: Ints) -> None:
-        shuffled = symbols.take(_shuffle(table.shape[1]), mode="clip").astype(np.intp)
-        table[:, 0] = entry
-        for state in states.tolist():
-            sources = [at for at in np.flatnonzero(self._links[:, state]) if at != state]
-            arriving = (self._arriving(table, shuffled, source, state) for source in sources)
-            inflows = next(arriving) if sources else np.full(len(shuffled), -np.inf)
-            for more in arriving:
-                self._plus(inflows, more, inflows)
-            stays = self._matrices[:, state, state].take(shuffled, mode="clip")
-            self._solve(stays, inflows, table[state])
+    def _symbols(self, start: int) -> Ints:
+        """What each step of a block reaches."""
+        return self._sequences.tokens[start + 1 :].take(self._shuffle, mode="clip").astype(np.intp)
 
-    def _arriving(self, table: Floats, shuffled: Ints, source: int, state: int) -> Floats:
-        scores: Floats = self._matrices[:, source, state].take(shuffled, mode="clip")
-        scores += table[source]
+    def _arriving(self, symbols: Ints, source: int, state: int) -> Floats:
+        scores: Floats = self._links[source, state].take(symbols, mode="clip")
+        scores += self._table[source]
         return scores
 
+    def _fill(self, start: int, entry: Floats, states: Ints) -> None:
+        symbols, firsts = self._symbols(start), self._sequences.offsets[:-1]
+        opening = slice(*firsts.searchsorted([start, start + len(symbols)], "right"))
+        restarts = self._shuffle[firsts[opening] - start - 1]
+        self._table[:, 0] = entry
+        for state in states.tolist():
+            others = [source for source in self._sources[state] if source != state]
+            arriving: Iterator[Floats] = (self._arriving(symbols, at, state) for at in others)
+            inflows = next(arriving) if others else np.full(len(symbols), -np.inf)
+            for more in arriving:
+                self._plus(inflows, more, inflows)
+            stays = self._links[state, state].take(symbols, mode="clip")
+            stays[restarts], inflows[restarts] = -np.inf, self._entries[opening, state]
+            self._solve(stays, inflows, self._table[state])
+
     def _solve(self, stays: Floats, inflows: Floats, values: Floats) -> None:
-        """Fills in `values[t + 1] = plus(values[t] + stays[t], inflows[t])`."""
+        """Fills in `values[t + 1] = plus(values[t] + stays[t], inflows[t])`, all shuffled."""
         if half := len(stays) // 2:
             even, odd = slice(half), slice(half, 2 * half)
             # The odd steps become double ones, which give the values before the even steps.

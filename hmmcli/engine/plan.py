@@ -171,19 +171,21 @@ def _join_costs(arithmetic: Arithmetic, load: Load) -> dict[Join, float]:
     if span and isinstance(arithmetic, Scaled):
         products = tokens * (18 + 0.1 * size**2 + size**3 / 60) / min(span, arithmetic.period)
         costs[Join.GRAMS] = passes * (products + scans + count * 30_000)
-    if chain.is_one_way and (arithmetic.span > 1 or load.alphabet * size**2 < _MATRIX_CELLS):
+    if chain.is_one_way:
         costs[Join.BY_STATE] = _by_state_cost(arithmetic, load, max(span, 1))
     return costs
 
 
 def _by_state_cost(arithmetic: Arithmetic, load: Load, span: int) -> float:
-    chain, steps = arithmetic.chain, load.lengths // span + 1
+    chain, steps = arithmetic.chain, int(load.lengths.sum()) // span
     moves = np.count_nonzero(chain.transitions) - np.count_nonzero(chain.transitions.diagonal())
     links = min(moves * span * arithmetic.span, np.count_nonzero(chain.reach))
-    work = (links + 5 * chain.size) * (0.7 if isinstance(arithmetic, MaxPlus) else 1.4)
-    block = block_steps(chain.size, int(steps.max()))
-    calls = int((steps // block + 1).sum()) * (chain.size * log2(block) * 10_000 + links * 1000)
-    return float(load.directions * (1.3 * steps.sum() * work + calls))
+    if (links + chain.size) * load.alphabet > _MATRIX_CELLS:
+        return inf
+    block = block_steps(chain.size, steps)
+    work = (links + 3 * chain.size) * (1 if isinstance(arithmetic, MaxPlus) else 2)
+    each = block * work + chain.size * log2(block) * 6000 + links * 2000
+    return float(load.directions * ((steps // block + 1) * each + len(load.lengths) * 30_000))
 
 
 def joining(arithmetic: Arithmetic, load: Load) -> tuple[float, Join]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, first_best, index_type, log, offsets_of, tally
+from hmmcli.arrays import Floats, Ints, first_best, index_type, log, tally
 from hmmcli.engine import plan
 from hmmcli.engine.chain import Chain, Sequences
 from hmmcli.engine.gramviterbi import GramMaxPlus
@@ -32,9 +32,9 @@ def best_paths(chain: Chain, sequences: Sequences) -> Paths:
         return _Tracer(plain, sequences).run()
     tabled = GramMaxPlus(chain, sequences.alphabet, span)
     parts = [tabled.compress(part) for part in np.split(sequences.tokens, sequences.offsets[1:-1])]
-    offsets = offsets_of([len(part) for part in parts])
-    scores, states = _Tracer(tabled, Sequences(np.concatenate(parts), offsets)).run()
-    paths = map(tabled.expand, parts, np.split(states, offsets[1:-1]), sequences.lengths)
+    grams = Sequences.of(parts)
+    scores, states = _Tracer(tabled, grams).run()
+    paths = map(tabled.expand, parts, np.split(states, grams.offsets[1:-1]), sequences.lengths)
     return Paths(scores, np.concatenate(list(paths)))
 
 
@@ -72,7 +72,7 @@ class _Tracer:
     def _trace_cut(self, joins: Joins, entry: Floats, exits: Floats) -> None:
         if joins.method is plan.Join.BY_STATE:
             return self._trace_by_state(entry, exits)
-        self._look_ahead = min(joins.waves.memory, self._layout.steps // 8)
+        self._look_ahead = min(joins.waves.memory, self._layout.steps // 6)
         exits[self._layout.cut] = joins.forward(entry, self._trace)
         if joins.matrices is None:
             self._mend_guesses(joins, entry)
@@ -81,15 +81,14 @@ class _Tracer:
 
     def _trace_by_state(self, entry: Floats, exits: Floats) -> None:
         arithmetic, layout = self._arithmetic, self._layout
-        solver = OneWay(arithmetic.matrices(layout.sequences.alphabet), arithmetic.plus)
-        for at in np.flatnonzero(layout.is_cut).tolist():
-            start, stop = layout.sequences.offsets[at : at + 2]
-            opening, symbols = (
-                entry[layout.first_pieces[at]],
-                layout.sequences.tokens[start + 1 : stop],
-            )
-            last, path = solver.best_path(opening, symbols, arithmetic.chain.log_end)
-            exits[layout.last_pieces[at]], self._path[start:stop] = last, path
+        cut = np.flatnonzero(layout.is_cut)
+        links, openings = (
+            arithmetic.links(layout.sequences.alphabet),
+            entry[layout.first_pieces[cut]],
+        )
+        solver = OneWay(links, arithmetic.plus, layout.sequences.select(cut), openings)
+        lasts, states = solver.best_paths(arithmetic.chain.log_end)
+        exits[layout.last_pieces[cut]], self._path[layout.sequences.positions(cut)] = lasts, states
 
     def _mend_guesses(self, joins: Joins, entry: Floats) -> None:
         """Waves traced each piece from its best state; the next piece may need another."""
@@ -112,9 +111,10 @@ class _Tracer:
         firsts, closes = [0] * len(cut), self._layout.is_last[cut]
         closing = (exits[cut[closes]] + chain.log_end).argmax(axis=1)
         bounds = pairwise([-1, *np.flatnonzero(closes).tolist()])
+        size = chain.size
         for state, (before, last) in zip(closing.tolist(), bounds, strict=True):
             for index in range(last, before, -1):
-                firsts[index] = state = origins[index * chain.size + state]
+                firsts[index] = state = origins[index * size + state]
         first_states = np.array(firsts)
         last_states = np.roll(first_states, -1)
         last_states[closes] = closing
