@@ -4,6 +4,7 @@ Vectors are lane × state. They enter and leave a sweep as logarithms, whatever 
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from copy import copy
 from functools import cached_property
 from typing import Any, Self
@@ -62,7 +63,7 @@ class Arithmetic(ABC):
 
     span = 1  # tokens a step
     period = 1 << 62  # steps between rescalings
-    times: np.ufunc = np.add
+    times: Callable[[Floats, Floats, Floats], Floats] = np.add
     stored_cells = 4_000_000  # the most floats that one thread's table may hold
     buffer_size = 8192  # for ufuncs; this is the default
     nats_to_forget = 60  # roughly: a wrong guess must fade to within rounding
@@ -76,6 +77,7 @@ class Arithmetic(ABC):
         self.emissions = emissions
         self.runs_backward = False
         self.width = max(65536 // chain.size, 64)  # lanes whose step stays in the L2 cache
+        self.run_rows = 49152 // chain.size  # likewise, for a run of steps
 
     @cached_property
     def backward(self) -> Self:
@@ -85,13 +87,20 @@ class Arithmetic(ABC):
         turned.runs_backward = True
         return turned
 
-    def advance(self, previous: Floats, symbols: Ints, out: Floats) -> None:
-        """One step of the recurrence. `out` may be `previous`."""
-        emitted = self.rows(self.emissions, symbols)
-        if self.runs_backward:
-            out[...] = self.transit(self.times(previous, emitted, out=emitted))
-        else:
-            self.times(self.transit(previous), emitted, out=out)
+    def advance(self, vectors: Floats, symbols: Ints, targets: Iterable[Floats]) -> Floats:
+        """The recurrence, for step × lane symbols. Each step's vectors go to the next target."""
+        times, transit = self.times, self.transit
+        for emitted, target in zip(self.emitted(symbols), targets, strict=False):
+            if self.runs_backward:
+                target[...] = transit(times(vectors, emitted, emitted))
+            else:
+                times(transit(vectors), emitted, target)
+            vectors = target
+        return vectors
+
+    def emitted(self, symbols: Ints) -> Floats:
+        """step × lane × state"""
+        return self.rows(self.emissions, symbols.ravel()).reshape(*symbols.shape, -1)
 
     @abstractmethod
     def transit(self, vectors: Floats) -> Floats:
@@ -154,7 +163,7 @@ class Summing(Arithmetic):
 
     @abstractmethod
     def flow(self, before: Floats, after: Floats) -> Floats:
-        """One step's share of `expected_transitions`, from α before it and b·β after it."""
+        """Some steps' share of `expected_transitions`, from α before each and b·β after it."""
 
     @abstractmethod
     def expected_transitions(self, flow: Floats) -> Floats:
@@ -169,6 +178,7 @@ class Log(Summing):
         self.step_cost = 15_000
         self.lane_cost = 30 + 10 * chain.size + 0.3 * chain.size**2
         self.width = max(min(self.width, (1 << 21) // chain.size**2), 1)
+        self.run_rows = min(self.run_rows, self.width)
 
     def transit(self, vectors: Floats) -> Floats:
         return log_product(vectors, self.transitions)

@@ -57,10 +57,10 @@ def log_table(
         swept = sweep(arithmetic, lanes, entry[pieces], keep=True)
         logs, log_scale = arithmetic.to_logs(swept.table), finite_peak(entry[pieces])
         logs[: lanes.count] += log_scale
-        for step, (_, rows) in enumerate(lanes.steps, 1):
-            running = log_scale[: rows.stop - rows.start]
-            if step in swept.divisors:
-                running += np.log(swept.divisors[step])[:, None]
+        for _, rows, width, _ in lanes.runs():
+            running = log_scale[:width]
+            if rows.stop in swept.divisors:
+                running += np.log(swept.divisors[rows.stop])[:, None]
             logs[rows] += running
         lanes.unpack(reduce(logs), result, layout.is_first[pieces])
 

@@ -12,7 +12,7 @@ import numpy as np
 from hmmcli.arrays import Floats, Ints, index_type, log
 from hmmcli.engine.arithmetic import Arithmetic, Links
 
-_SLICE = 1 << 16
+_SLICE = 1 << 15
 
 
 def gram_table(
@@ -44,12 +44,12 @@ def gram_links(arithmetic: Arithmetic, alphabet: int, span: int) -> Links:
 def spell(rows: Ints, alphabet: int, span: int, count: int) -> Ints:
     """Each row of tokens as `count` grams. Any that are empty or short come first."""
     grams = np.empty((len(rows), count), index_type(2 * alphabet**span + span))
-    places = alphabet ** np.arange(span - 1, -1, -1, dtype=np.float32)
+    places = alphabet ** np.arange(span - 1, -1.0, -1)
     block = _SLICE // (count * span) + 1
-    digits = np.zeros((min(block, len(rows)), count * span), np.float32)
+    digits = np.zeros((min(block, len(rows)), count * span))
     for at in range(0, len(rows), block):
         some = rows[at : at + block]
-        np.add(some, 1, out=digits[: len(some), count * span - some.shape[1] :], dtype=np.float32)
+        np.add(some, 1, out=digits[: len(some), count * span - some.shape[1] :], dtype=float)
         grams[at : at + block].reshape(-1)[:] = digits[: len(some)].reshape(-1, span).dot(places)
     return grams
 

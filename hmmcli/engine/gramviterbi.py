@@ -1,5 +1,7 @@
 """Viterbi on sequences rewritten in grams, with the best way through each gram in a table."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, first_best, index_type, look_up
@@ -32,10 +34,12 @@ class GramMaxPlus(MaxPlus):
     def links(self, alphabet: int) -> Links:
         return links_of(self._by_source.swapaxes(0, 1))
 
-    def advance(self, previous: Floats, symbols: Ints, out: Floats) -> None:
-        sums = self._by_source.take(symbols, 1, None, "clip")
-        sums += previous.T.repeat(self.chain.size).reshape(sums.shape)
-        np.maximum.reduce(sums, out=out)
+    def advance(self, vectors: Floats, symbols: Ints, targets: Iterable[Floats]) -> Floats:
+        for grams, target in zip(symbols, targets, strict=False):
+            sums = self._by_source.take(grams, 1, None, "clip")
+            sums += vectors.T.repeat(len(sums)).reshape(sums.shape)
+            vectors = np.maximum.reduce(sums, out=target)
+        return vectors
 
     def arrivals(self, symbols: Ints, states: Ints) -> Floats:
         return self.rows(self._by_target, symbols * np.intp(self.chain.size) + states)

@@ -14,6 +14,11 @@ from hmmcli.arrays import Ints, offsets_of, tally
 _LEAST_WINDOW = 24  # steps from which copying a lane at a time beats copying a token at a time
 
 
+# Steps of one width: the rows that they continue, the rows that they fill, that width, and whether
+# they end a period. Where lanes are few, whatever can be is done for several steps in one call.
+Run = tuple[slice, slice, int, bool]
+
+
 class Lanes:
     """Row by row: every lane's first token, then every second token, and so on.
 
@@ -26,21 +31,41 @@ class Lanes:
         self.starts = starts
         self._widths = np.searchsorted(-lengths, -np.arange(lengths[0]))
         self._bounds = offsets_of(self._widths)
+        drops = np.flatnonzero(np.diff(self._widths[1:], prepend=0, append=0)) + 1
+        self._stretches = list(pairwise(drops.tolist()))  # of steps of one width
         self.last_rows = self._bounds[lengths - 1] + np.arange(self.count)
-        # For each step after the first: the rows that it continues, and the rows that it fills.
-        self.steps = [
-            (slice(before, before + stop - start), slice(start, stop))
-            for (before, start), (_, stop) in pairwise(pairwise(self._bounds.tolist()))
-        ]
         self.symbols: Ints = np.empty(self.size, tokens.dtype)
-        for packed, view, index in self._blocks(self.symbols, tokens, 0):
+        self.symbols[: self.count] = tokens[starts]
+        for packed, view, index in self._blocks(self.symbols, tokens):
             packed[...] = view[index]
+        self._runs: dict[tuple[int, int], list[Run]] = {}
 
     @classmethod
     def near(cls, tokens: Ints, starts: Ints, steps: int) -> "Lanes":
         """Lanes for making guesses, which pay no heed to where sequences end."""
         steps = min(steps, len(tokens) - 1)
-        return cls(tokens, starts.clip(0, len(tokens) - steps - 1), np.full(len(starts), steps + 1))
+        return cls(
+            tokens, starts.clip(-1, len(tokens) - steps - 1), np.full(len(starts), steps + 1)
+        )
+
+    def runs(self, most_rows: int = 0, period: int = 1) -> list[Run]:
+        """The steps after the first token. A run stops at each multiple of `period`."""
+        if (key := (most_rows, period)) not in self._runs:
+            widths, phases = self._widths[1:], np.arange(len(self._widths) - 1) % period
+            starts = phases % np.maximum(most_rows // widths, 1) == 0
+            narrows = widths < self._widths[:-1]
+            starts |= narrows
+            starts[1:] |= narrows[:-1]  # since only then do the rows before lie together
+            steps = np.append(np.flatnonzero(starts), len(widths))
+            befores, bounds = self._bounds[steps[:-1]].tolist(), self._bounds[steps + 1].tolist()
+            extras = widths[steps[:-1]].tolist(), (steps[1:] % period == 0).tolist()
+            self._runs[key] = [
+                (slice(before, before + stop - start), slice(start, stop), width, closes)
+                for before, (start, stop), width, closes in zip(
+                    befores, pairwise(bounds), *extras, strict=True
+                )
+            ]
+        return self._runs[key]
 
     def unpack(self, rows: NDArray[Any], target: NDArray[Any], opening: Any = slice(None)) -> None:
         """Writes each row at its token's place; of first rows, only the `opening` lanes' ones."""
@@ -48,15 +73,14 @@ class Lanes:
             record = np.dtype((np.void, rows.shape[1] * rows.itemsize))
             rows, target = np.ascontiguousarray(rows).view(record)[:, 0], target.view(record)[:, 0]
         target[self.starts[opening]] = rows[: self.count][opening]
-        for packed, view, index in self._blocks(rows, target, 1):
+        for packed, view, index in self._blocks(rows, target):
             view[index] = packed
 
     def _blocks(
-        self, rows: NDArray[Any], flat: NDArray[Any], since: int
+        self, rows: NDArray[Any], flat: NDArray[Any]
     ) -> Iterator[tuple[NDArray[Any], NDArray[Any], Ints]]:
-        """For each run of steps of one width: its rows, and how to index the same tokens."""
-        drops = np.flatnonzero(np.diff(self._widths[since:], prepend=0, append=0)) + since
-        for first, stop in pairwise(drops.tolist()):
+        """For each stretch: its rows, and how to index the same tokens."""
+        for first, stop in self._stretches:
             starts = self.starts[: self._widths[first]]
             packed = rows[self._bounds[first] : self._bounds[stop]].reshape(-1, len(starts))
             if stop - first < _LEAST_WINDOW:

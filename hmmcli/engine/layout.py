@@ -84,7 +84,8 @@ class Layout:
             self._kept[key] = groups, threaded
 
         def run(group: _Group) -> Result:
-            lanes = group.lanes or self._lanes(pieces[group.members], arithmetic.runs_backward)
+            some = pieces[group.members]
+            lanes = group.lanes or Lanes(*self._entrances(arithmetic, some), self.lengths[some])
             group.lanes = lanes if keeps else None
             return work(group.members, lanes)
 
@@ -104,9 +105,7 @@ class Layout:
 
     def run_up(self, arithmetic: Arithmetic, pieces: Ints, steps: int) -> Floats:
         """A guess at the vectors that enter the pieces: where a few steps before them lead."""
-        tokens, entrances = self.sequences.tokens, self.starts[pieces]
-        if arithmetic.runs_backward:
-            tokens, entrances = tokens[::-1], len(tokens) - entrances - self.lengths[pieces]
+        tokens, entrances = self._entrances(arithmetic, pieces)
 
         def work(some: Ints) -> Floats:
             lanes = Lanes.near(tokens, some - steps, steps)
@@ -115,12 +114,12 @@ class Layout:
         groups = np.array_split(entrances, len(pieces) // arithmetic.width + 1)
         return np.concatenate(list(map(work, groups)))
 
-    def _lanes(self, pieces: Ints, backward: bool) -> Lanes:
-        starts, lengths = self.starts[pieces], self.lengths[pieces]
-        tokens = self.sequences.tokens
-        if backward:
-            return Lanes(tokens[::-1], len(tokens) - starts - lengths, lengths)
-        return Lanes(tokens, starts, lengths)
+    def _entrances(self, arithmetic: Arithmetic, pieces: Ints) -> tuple[Ints, Ints]:
+        """The tokens in the order of a pass, and where among them the pieces' lanes start."""
+        tokens, starts = self.sequences.tokens, self.starts[pieces]
+        if arithmetic.runs_backward:  # a step back uses the token that it leaves, not the next
+            return tokens[::-1], len(tokens) - starts - self.lengths[pieces] - 1
+        return tokens, starts
 
     def _groups(
         self, arithmetic: Arithmetic, pieces: Ints, stored: bool

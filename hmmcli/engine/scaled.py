@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from functools import cached_property
+from functools import cached_property, reduce
 from math import log as ln
 from math import log10
 from threading import Event
@@ -135,7 +135,11 @@ class Scaled(Summing):
         return vectors
 
     def flow(self, before: Floats, after: Floats) -> Floats:
-        return before.T.dot(after)
+        rows = _SMALL_PRODUCT // self.transitions.size
+        if not 100 < rows < len(after):
+            return before.T.dot(after)
+        parts = (slice(at, at + rows) for at in range(0, len(after), rows))
+        return reduce(np.add, (before[part].T.dot(after[part]) for part in parts))
 
     def expected_transitions(self, flow: Floats) -> Floats:
         return flow * self.transitions
@@ -153,15 +157,15 @@ class Padded(Scaled):
         self._at_risk.set()  # so as not to spend time on watching
         bound = copy(self)
         bound._pad = _PAD * ((entry > -np.inf) @ self.chain.reach.astype(np.float64) > 0)
+        bound.times = bound._padded_product
         return bound
 
     def padded(self, matrices: Floats) -> Floats:
-        matrices += _PAD * self.chain.reach[: matrices.shape[-2]]
+        matrices += _PAD if self.chain.reach.all() else _PAD * self.chain.reach
         return matrices
 
     def from_logs(self, logs: Floats) -> Floats:
         return np.exp(logs) + self._pad
 
-    def advance(self, previous: Floats, symbols: Ints, out: Floats) -> None:
-        super().advance(previous, symbols, out)
-        out += self._pad[: len(out)]
+    def _padded_product(self, left: Floats, right: Floats, out: Floats) -> Floats:
+        return np.add(np.multiply(left, right, out), self._pad[: len(out)], out)

@@ -88,17 +88,20 @@ class Smoother:
         arithmetic, table, divisors = self._arithmetic, swept.table, swept.divisors
         times, transit = arithmetic.times, arithmetic.backward.transit
         flow = np.zeros_like(arithmetic.transitions)
-        for step in range(len(lanes.steps), 0, -1):
-            before, rows = lanes.steps[step - 1]
-            alpha, beta = table[rows], betas[: rows.stop - rows.start]
-            times(alpha, beta, alpha)
-            after = arithmetic.rows(arithmetic.emissions, lanes.symbols[rows])
-            times(after, beta, after)
-            if step in divisors:
-                after /= divisors[step][:, None]
+        for before, rows, width, rescaled in lanes.runs(arithmetic.run_rows, arithmetic.period)[
+            ::-1
+        ]:
+            afters = arithmetic.emitted(lanes.symbols[rows].reshape(-1, width))
+            if rescaled:
+                afters[-1] /= divisors[rows.stop][:, None]
+            steps = [betas[:width]]
+            for after in afters[::-1]:
+                steps.append(transit(times(after, steps[-1], after)))
             if self._weights is not None:
-                flow += arithmetic.flow(table[before], after)
-            beta[...] = transit(after)
+                flow += arithmetic.flow(table[before], afters.reshape(-1, len(flow)))
+            for alpha, beta in zip(table[rows].reshape(afters.shape)[::-1], steps, strict=False):
+                times(alpha, beta, alpha)
+            betas[:width] = steps[-1]
         times(table[: lanes.count], betas, table[: lanes.count])
         return flow
 

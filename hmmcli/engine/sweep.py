@@ -1,5 +1,6 @@
 """The one loop behind forward, backward and Viterbi."""
 
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from hmmcli.engine.lanes import Lanes
 
 class Sweep(NamedTuple):
     table: Floats  # in the arithmetic's own terms: a vector for each row of the lanes, if kept
-    divisors: dict[int, Floats]  # what the running lanes were divided by after a step, if kept
+    divisors: dict[int, Floats]  # if kept: what a step was divided by, by where its rows stop
     last: Floats  # the logarithms of each lane's last vector, as stored
     log_scale: Floats  # lane × 1: what has been taken out of it
 
@@ -27,20 +28,18 @@ def sweep(arithmetic: Arithmetic, lanes: Lanes, entry: Floats, keep: bool = Fals
     table = arithmetic.empty(lanes.size if keep else lanes.count)
     table[: lanes.count] = arithmetic.from_logs(entry - log_scale)
     divisors = {}
-    advance, period, symbols = arithmetic.advance, arithmetic.period, lanes.symbols
     with np.errstate(under="ignore"):  # also confines the buffer size to this block
         np.setbufsize(arithmetic.buffer_size)
-        for step, (before, rows) in enumerate(lanes.steps, 1):
-            if keep:
-                previous, current = table[before], table[rows]
-            else:  # in place, so a lane that has ended keeps its last vector
-                previous = current = table[: rows.stop - rows.start]
-            # A step forward uses the token that it reaches, a step back the one that it leaves.
-            advance(previous, symbols[before if arithmetic.runs_backward else rows], current)
-            if step % period == 0:
+        for before, rows, width, rescales in lanes.runs(arithmetic.run_rows, arithmetic.period):
+            symbols = lanes.symbols[rows].reshape(-1, width)
+            previous = table[before.start if keep else 0 :][:width]
+            # Unless it is kept, the table is overwritten, and a lane that ends keeps its last vector.
+            targets = table[rows].reshape(*symbols.shape, -1) if keep else repeat(previous)
+            current = arithmetic.advance(previous, symbols, targets)
+            if rescales:
                 factors = arithmetic.rescale(current)
-                log_scale[: len(factors), 0] += np.log(factors)
+                log_scale[:width, 0] += np.log(factors)
                 if keep:
-                    divisors[step] = factors
+                    divisors[rows.stop] = factors
     last = arithmetic.to_logs(table[lanes.last_rows] if keep else table)
     return Sweep(table, divisors, last, log_scale)

@@ -155,8 +155,8 @@ class _Tracer:
     def _walk_back(self, lanes: Lanes, swept: Sweep, states: Ints) -> Ints:
         """The state in each row. `states` goes in as the lanes' last and comes out as their first."""
         path = np.empty(lanes.size, self._path.dtype)
-        for before, rows in reversed(lanes.steps):
-            path[rows] = running = states[: rows.stop - rows.start]
+        for before, rows, width, _ in reversed(lanes.runs()):
+            path[rows] = running = states[:width]
             scores = self._arithmetic.arrivals(lanes.symbols[rows], running)
             scores += swept.table[before]
             running[:] = first_best(scores)
