@@ -16,6 +16,7 @@ from hmmcli.arrays import Flags, Floats, Ints, log
 from hmmcli.engine.chain import Chain
 from hmmcli.engine.scan import scan
 
+Times = Callable[[Floats, Floats, Floats], Floats]  # into the third
 # For each state to itself and each other possible step: its logarithm at each symbol.
 Links = dict[tuple[int, int], Floats]
 
@@ -63,7 +64,7 @@ class Arithmetic(ABC):
 
     span = 1  # tokens a step
     period = 1 << 62  # steps between rescalings
-    times: Callable[[Floats, Floats, Floats], Floats] = np.add
+    times: Times = np.add
     stored_cells = 4_000_000  # the most floats that one thread's table may hold
     buffer_size = 8192  # for ufuncs; this is the default
     nats_to_forget = 60  # roughly: a wrong guess must fade to within rounding

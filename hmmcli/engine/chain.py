@@ -52,7 +52,7 @@ class Chain:
 
     def opening(self, symbols: Ints) -> Floats:
         """log α at the first token of sequences that begin with these symbols."""
-        return log(self.start) + log(self.emissions[symbols])
+        return log(self.start) + log(self.emissions.take(symbols, 0))
 
     def reversed(self) -> "Chain":
         """The chain whose forward pass over reversed sequences is this one's backward pass."""

@@ -21,7 +21,7 @@ def _last_alphas(chain: Chain, sequences: Sequences) -> tuple[Floats, Floats]:
     layout = Layout(fast, sequences)
     alphas, known = last_vectors(fast, layout)
     totals = log_sum(alphas + chain.log_end)
-    redo = doubtful(fast, layout, totals, np.where(known, totals, np.nan))
+    redo = doubtful(fast, layout, totals, known)
     if len(redo):
         exact = Log(chain)
         alphas[redo] = last_vectors(exact, Layout(exact, sequences.select(redo)))[0]

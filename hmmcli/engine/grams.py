@@ -18,11 +18,13 @@ _SLICE = 1 << 15
 def gram_table(
     empty: Floats, single: Floats, product: Callable[[Floats, Floats], Floats], span: int
 ) -> Floats:
-    """gram × from × to, given the matrices of the empty gram and of each symbol."""
+    """gram × from × to, given the matrices of the empty gram and of each symbol.
+
+    `product` takes gram × 1 and symbol stacks of matrices, and multiplies each pair.
+    """
     levels = [empty[None], single]
     for _ in range(span - 1):
-        heads = levels[-1].repeat(len(single), axis=0)
-        levels.append(product(heads, np.tile(single, (len(levels[-1]), 1, 1))))
+        levels.append(product(levels[-1][:, None], single).reshape(-1, *empty.shape))
     return np.concatenate(levels)
 
 
@@ -36,9 +38,12 @@ def gram_links(arithmetic: Arithmetic, alphabet: int, span: int) -> Links:
     empty = log(np.eye(arithmetic.chain.size))
     if span == 1:  # the alphabet may be too large for a full table
         return {at: np.append(empty[at], logs) for at, logs in arithmetic.links(alphabet).items()}
-    return links_of(
-        gram_table(empty, arithmetic.chain.log_steps(alphabet), arithmetic.product, span)
-    )
+
+    def product(heads: Floats, tails: Floats) -> Floats:
+        every_head = heads[:, 0].repeat(len(tails), axis=0)
+        return arithmetic.product(every_head, np.tile(tails, (len(heads), 1, 1)))
+
+    return links_of(gram_table(empty, arithmetic.chain.log_steps(alphabet), product, span))
 
 
 def spell(rows: Ints, alphabet: int, span: int, count: int) -> Ints:

@@ -8,9 +8,9 @@ import numpy as np
 
 from hmmcli.arrays import Flags, Floats, Ints
 from hmmcli.engine import plan, transfer
-from hmmcli.engine.arithmetic import Arithmetic, finite_peak
+from hmmcli.engine.arithmetic import Arithmetic, finite_peak, log_sum
 from hmmcli.engine.chain import Sequences
-from hmmcli.engine.grams import gram_links, spell_pieces
+from hmmcli.engine.grams import gram_links
 from hmmcli.engine.layout import Layout
 from hmmcli.engine.oneway import OneWay
 from hmmcli.engine.plan import Join
@@ -31,7 +31,7 @@ class _Way(NamedTuple):
 
 
 def _shapes(vectors: Floats) -> Floats:
-    """Each vector less its peak; zeros for an impossible one, whose peak alone carries the -inf on."""
+    """Each vector less its peak. An impossible one gets zeros: its peak carries the -inf on."""
     shapes = vectors - finite_peak(vectors)
     shapes[(vectors == -np.inf).all(axis=1)] = 0
     return shapes
@@ -52,11 +52,24 @@ class Joins:
         )
         self.matrices: Floats | None = None  # piece × from × to, if they have been needed
 
-    @property
-    def is_exact(self) -> bool:
-        """Whether what has been found owes nothing to entries that may have underflowed."""
-        fast = self._arithmetic if isinstance(self._arithmetic, Scaled) else None
-        return not fast or fast.lost_nothing or self.method is Join.BY_STATE
+    def known_totals(self, alphas: Floats, exits: Floats) -> Floats:
+        """For each sequence, its log-likelihood if that was in doubt and is no longer; else NaN."""
+        fast, layout = self._arithmetic, self._layout
+        totals = np.full(len(layout.sequences), np.nan)
+        if isinstance(fast, Scaled) and not fast.always_exact:
+            closing = exits[layout.is_last[layout.cut]]
+            found = log_sum(closing + fast.chain.log_end)
+            if (
+                fast.lost_nothing
+                or self.method is Join.BY_STATE
+                or (
+                    self.matrices is not None
+                    and (found - finite_peak(closing)[:, 0] > transfer.LOG_OF_ENOUGH).all()
+                    and transfer.losses_fade(fast, layout, self.matrices, alphas[layout.cut], exits)
+                )
+            ):
+                totals[layout.is_cut] = found
+        return totals
 
     def forward(self, alphas: Floats, carry: Carry | None = None) -> Floats:
         """Returns the cut pieces' exits. `carry` may stand in for `Layout.carry` in waves."""
@@ -107,18 +120,14 @@ class Joins:
 
     def _by_state(self, ways: list[_Way]) -> list[Floats]:
         arithmetic, layout = self._arithmetic, self._layout
-        alphabet = layout.sequences.alphabet
-        links = gram_links(arithmetic, alphabet, self._span)
-        spelt = [
-            spell_pieces(part, layout.steps, alphabet, self._span)
-            for part in layout.cut_sequences()
-        ]
+        links = gram_links(arithmetic, layout.sequences.alphabet, self._span)
+        spelt = layout.grams(self._span)
 
         def run(way: _Way) -> Floats:
             step = way.direction
             # An empty gram stands for each sequence's first token.
             grams = Sequences.of([np.insert(part.ravel()[::step], 0, 0) for part in spelt[::step]])
-            turned = {pair[::step]: logs for pair, logs in links.items()}
+            turned = links if step > 0 else {(j, i): logs for (i, j), logs in links.items()}
             solver = OneWay(turned, arithmetic.plus, grams, way.entry[way.pieces[way.opens]])
             ends = np.arange(1, len(way.pieces) + 1) * spelt[0].shape[1] + way.opens.cumsum() - 1
             return solver.vectors(ends)
@@ -133,30 +142,22 @@ class Joins:
 
     def _by_matrices(self, ways: list[_Way]) -> list[Floats]:
         """All the ways in one scan, since on a short sequence its calls are most of the cost."""
-        arithmetic, size = self._arithmetic, self._arithmetic.chain.size
         self.matrices = ahead = self._transfer_matrices()
         matrices = np.concatenate([ahead if w.direction > 0 else ahead[::-1].mT for w in ways])
         opens = np.concatenate([way.opens for way in ways])
         openings = np.concatenate([way.entry[way.pieces[way.opens]] for way in ways])
-        matrices[opens] = arithmetic.product(openings[:, None], matrices[opens])
-        exits, slab = np.empty((len(opens), size)), plan.SCAN_CELLS // size**2 + 2
-        for at in range(0, len(opens), slab):  # so that the scan's own arrays stay small
-            if not opens[at]:
-                matrices[at], opens[at] = (
-                    arithmetic.product(exits[None, None, at - 1], matrices[None, at]),
-                    True,
-                )
-            part = slice(at, at + slab)
-            exits[part] = arithmetic.running_products(matrices[part], opens[part])
-        return list(exits.reshape(len(ways), -1, size))
+        exits = transfer.carried(self._arithmetic, matrices, opens, openings)
+        return list(exits.reshape(len(ways), *ahead.shape[:2]))
 
 
-def last_vectors(arithmetic: Arithmetic, layout: Layout) -> tuple[Floats, Flags]:
-    """log α, or log δ, at the last token of each sequence; and which are beyond doubt."""
-    vectors, exact = layout.openings(arithmetic), layout.is_cut
-    if len(layout.cut):
-        joins = Joins(arithmetic, layout)
-        vectors[layout.cut] = joins.forward(vectors)
-        exact = exact & joins.is_exact
+def last_vectors(arithmetic: Arithmetic, layout: Layout) -> tuple[Floats, Floats | float]:
+    """log α, or log δ, at the last token of each sequence; and `Joins.known_totals`."""
+    vectors = layout.openings(arithmetic)
+    if not len(layout.cut):
+        return layout.carry(arithmetic, layout.whole, vectors), np.nan
+    joins = Joins(arithmetic, layout)
+    exits = joins.forward(vectors)
+    known = joins.known_totals(vectors, exits)
+    vectors[layout.cut] = exits
     vectors[layout.whole] = layout.carry(arithmetic, layout.whole, vectors[layout.whole])
-    return vectors[layout.last_pieces], exact
+    return vectors[layout.last_pieces], known

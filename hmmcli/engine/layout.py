@@ -10,6 +10,7 @@ from hmmcli.arrays import Floats, Ints, offsets_of, spans
 from hmmcli.engine import plan
 from hmmcli.engine.arithmetic import Arithmetic
 from hmmcli.engine.chain import Sequences
+from hmmcli.engine.grams import spell_pieces
 from hmmcli.engine.lanes import Lanes
 from hmmcli.engine.sweep import sweep
 from hmmcli.engine.threads import spread
@@ -45,6 +46,7 @@ class Layout:
         self.whole = np.flatnonzero(self.is_first & self.is_last)
         self.cut = np.flatnonzero(~(self.is_first & self.is_last))
         self._keeps_lanes = reused
+        self._grams: dict[int, list[Ints]] = {}
         self._kept: dict[tuple[bytes, bool], tuple[list[_Group], bool]] = {}
 
     def __len__(self) -> int:
@@ -54,15 +56,25 @@ class Layout:
     def everything(self) -> Ints:
         return np.arange(len(self))
 
-    def cut_sequences(self) -> list[Ints]:
-        tokens, offsets = self.sequences.tokens, self.sequences.offsets
-        return [tokens[offsets[at] : offsets[at + 1]] for at in np.flatnonzero(self.is_cut)]
+    def grams(self, span: int) -> list[Ints]:
+        """For each cut sequence, a row of grams for each piece."""
+        if span not in self._grams:
+            tokens, offsets, alphabet = (
+                self.sequences.tokens,
+                self.sequences.offsets,
+                self.sequences.alphabet,
+            )
+            parts = (tokens[offsets[at] : offsets[at + 1]] for at in np.flatnonzero(self.is_cut))
+            self._grams = {span: [spell_pieces(part, self.steps, alphabet, span) for part in parts]}
+        return self._grams[span]
 
     def openings(self, arithmetic: Arithmetic) -> Floats:
         """log α at each piece's first token: known for first pieces, NaN for the rest."""
+        known = arithmetic.chain.opening(self.sequences.tokens[self.sequences.offsets[:-1]])
+        if not len(self.cut):
+            return known
         entry = np.full((len(self), arithmetic.chain.size), np.nan)
-        firsts = self.sequences.tokens[self.sequences.offsets[:-1]]
-        entry[self.first_pieces] = arithmetic.chain.opening(firsts)
+        entry[self.first_pieces] = known
         return entry
 
     def each_group(
@@ -98,7 +110,7 @@ class Layout:
         exits = np.empty(entry.shape)
 
         def work(members: Ints, lanes: Lanes) -> None:
-            exits[members] = sweep(arithmetic, lanes, entry[members]).exit
+            exits[members] = sweep(arithmetic, lanes, entry.take(members, 0)).exit
 
         list(self.each_group(arithmetic, pieces, work, recurs=recurs))
         return exits

@@ -22,7 +22,7 @@ _LONG_LOOP = 512  # NumPy spends as long on starting an inner loop as on 100 ele
 def _aligned(*shape: int) -> Floats:
     """An empty array that starts on a cache line, which makes vector stores a fifth faster."""
     spare = np.empty(prod(shape) + _LINE)
-    return np.ndarray(shape, np.float64, spare, -addressof(c_char.from_buffer(spare)) % 64)
+    return np.ndarray(shape, np.float64, spare, -addressof(c_char.from_buffer(spare.data)) % 64)
 
 
 def best_sums(left: Floats, right: Floats) -> Floats:
@@ -37,8 +37,8 @@ def best_sums(left: Floats, right: Floats) -> Floats:
     best, sums = work[:count], work[count:].reshape(terms, block, *rest)
     for at in range(0, count, block):
         part = slice(at, at + block)
-        operands = [side if side.shape[1] == 1 else side[:, part] for side in (left, right)]
-        np.maximum.reduce(np.add(*operands, out=sums[:, : count - at]), out=best[part])
+        first, second = (side if side.shape[1] == 1 else side[:, part] for side in (left, right))
+        np.maximum.reduce(np.add(first, second, out=sums[:, : count - at]), out=best[part])
     return best
 
 

@@ -61,7 +61,7 @@ class OneWay:
         return np.concatenate(found)
 
     def best_paths(self, log_end: Floats) -> tuple[Floats, Ints]:
-        """log δ at each sequence's last token, and the states. Blocks are filled again for these."""
+        """log δ at each sequence's last token, and the states, for which blocks are refilled."""
         offsets, starts = self._sequences.offsets, self._starts
         positions = np.union1d(starts, offsets[1:] - 1)
         vectors = self.vectors(positions)

@@ -92,14 +92,14 @@ def worth_threads(arithmetic: Arithmetic, tokens: int, steps: int, stored: bool)
 
 
 def product_groups(states: int, pieces: int) -> int:
-    """In how many lots to multiply the pieces' matrices: each in cache, and two if they are many."""
+    """In how many lots to multiply the pieces' matrices: each in cache, and enough to share."""
     groups = -(-pieces * states**2 // 65536)
     return groups + groups % 2 if pieces >= 1000 else groups
 
 
 def gram_span(states: int, tokens: int, alphabet: int) -> int:
     """The longest gram whose table fits the cache and is much smaller than the data; maybe 0."""
-    grams = min(_GRAM_CELLS / states**2, tokens / 100 + 50)
+    grams = min(_GRAM_CELLS / states**2, tokens / 100 + min(tokens / 4, 800))
     return int(log(max(grams, 1)) / log(max(alphabet, 2)))
 
 
@@ -138,6 +138,12 @@ def _memory(arithmetic: Arithmetic, sequences: Sequences) -> int:
 def wave_count(arithmetic: Arithmetic, tokens: int, memory: int) -> int:
     """More waves take fewer steps, but each has a wrong guess to forget."""
     return max(int(sqrt(tokens * arithmetic.step_cost / arithmetic.lane_cost / memory)), 1)
+
+
+def look_ahead(arithmetic: Arithmetic, memory: int, piece: int) -> int:
+    """Steps into the next piece for Viterbi's guess at a cut. A sticky chain needs none."""
+    leaving = 1 - float(arithmetic.chain.transitions.diagonal().mean())
+    return min(memory, piece // 6) if leaving * memory * arithmetic.span > 0.5 else 0
 
 
 def round_cost(arithmetic: Arithmetic, lanes: int, steps: int) -> float:

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from copy import copy
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from math import log as ln
-from math import log10
-from threading import Event
+from math import log10, prod
 from typing import Self
 
 import numpy as np
 
-from hmmcli.arrays import Flags, Floats, Ints, log
-from hmmcli.engine.arithmetic import Summing, finite_peak
+from hmmcli.arrays import Flags, Floats, log
+from hmmcli.engine.arithmetic import Summing, Times, finite_peak
 from hmmcli.engine.chain import Chain
 from hmmcli.engine.scan import scan
 
@@ -22,16 +21,16 @@ _LONGEST_PERIOD = 64
 _ASSUMED_LINK = 1e-8  # sets the period of other models, whose results are checked afterwards
 _PAD = 1e-300  # more than underflow can take from an entry in one step
 _LOG_PAD = ln(_PAD)
+_ones = cache(np.ones)  # a product with these sums short rows faster than `sum`
 
 
 class Scaled(Summing):
-    times = np.multiply
+    times: Times = np.multiply
 
     def __init__(self, chain: Chain) -> None:
         super().__init__(chain, chain.transitions, chain.emissions)
         self.step_cost = 2500
         self.lane_cost = 3 + 0.5 * chain.size + 0.03 * chain.size**2
-        self._ones = np.ones(chain.size)
         self.least_peak = float(chain.peaks.min(where=chain.peaks > 0, initial=1))
         link = float(min(chain.transitions.min(), chain.end.min()))
         linked = link >= _LEAST_LINK
@@ -47,14 +46,12 @@ class Scaled(Summing):
         # Otherwise nothing is lost while every entry above 0 can outlast the steps to come.
         worst = (part.min(where=part > 0, initial=1) for part in (self.transitions, self.emissions))
         self._floor = 0.0 if self.always_exact else _LOG_PAD - self.period * sum(map(ln, worst))
-        self._at_risk = Event()  # shared with copies and threads
-        if self._floor >= 0:
-            self._at_risk.set()
+        self._at_risk = [self._floor >= 0]  # shared with copies and threads
 
     @property
     def lost_nothing(self) -> bool:
         """Whether every entry of every sweep so far is known to have stayed in range."""
-        return not self._at_risk.is_set()
+        return not self._at_risk[0]
 
     def transit(self, vectors: Floats) -> Floats:
         if vectors.size * len(self.transitions) <= _SMALL_PRODUCT:
@@ -78,18 +75,18 @@ class Scaled(Summing):
 
     def from_logs(self, logs: Floats) -> Floats:
         if self.lost_nothing and logs.min(where=logs > -np.inf, initial=0) < self._floor:
-            self._at_risk.set()
+            self._at_risk[0] = True
         return np.exp(logs)
 
     def to_logs(self, vectors: Floats) -> Floats:
         return log(vectors)
 
     def rescale(self, vectors: Floats) -> Floats:
-        totals: Floats = vectors.dot(self._ones)
+        totals: Floats = vectors.dot(_ones(self.chain.size))
         totals[totals == 0] = 1
         vectors /= totals[:, None]
         if self.lost_nothing and ln(vectors.min(where=vectors > 0, initial=1)) < self._floor:
-            self._at_risk.set()
+            self._at_risk[0] = True
         return totals
 
     def padded(self, matrices: Floats) -> Floats:
@@ -98,38 +95,40 @@ class Scaled(Summing):
 
     def chained(self, factors: Iterator[Floats], period: int) -> Floats:
         """The logarithms of the product of stacks of matrices, each rescaled as a whole."""
-        self._at_risk.set()
+        self._at_risk[0] = True
         product = next(factors)
-        log_scale, ones = np.zeros(len(product)), np.ones(product[0].size)
+        log_scale = np.zeros(len(product))
         for done, factor in enumerate(factors, 1):
             if done % period == 0:
-                totals = product.reshape(len(product), -1).dot(ones) + _PAD
-                product *= (1 / totals)[:, None, None]
-                log_scale += np.log(totals)
+                log_scale += self._normalise(product)
             product = self.padded(product @ factor)
         return log(product) + log_scale[:, None, None]
 
     def running_products(self, matrices: Floats, opens: Flags) -> Floats:
         if not self.chain.reach.all():  # one-way chains leave states far behind as a rule
             return super().running_products(matrices, opens)
-        # Each matrix is scaled as a whole, and carries its log scale in one more column.
-        self._at_risk.set()
+        # Each matrix is scaled as a whole, and has its log scale at the top of one more column.
+        self._at_risk[0] = True
         count, size, _ = matrices.shape
-        scaled = np.empty((count, size, size + 1))
-        scaled[..., -1] = peaks = finite_peak(matrices.reshape(count, -1))
-        np.exp(matrices - peaks[..., None], out=scaled[..., :-1])
-        self.padded(scaled[..., :-1])
+        scaled, peaks = np.zeros((count, size, size + 1)), finite_peak(matrices.reshape(count, -1))
+        scaled[..., :-1] = self.padded(np.exp(matrices - peaks[..., None]))
+        scaled[:, 0, -1:] = peaks
         rows = scan(self._scaled_product, scaled, opens)[:, 0]
         return log(rows[:, :-1]) + rows[:, -1:]
 
     def _scaled_product(self, left: Floats, right: Floats) -> Floats:
-        product = left[..., :-1] @ right
-        self.padded(product[..., :-1])
-        product[..., -1] = 0
-        totals = np.add.reduce(product, (1, 2), keepdims=True, initial=_PAD)
-        product /= totals
-        product[..., -1:] = np.log(totals) + left[:, :1, -1:] + right[:, :1, -1:]
+        product = np.zeros(left.shape)
+        self.padded(np.matmul(left[..., :-1], right[..., :-1], out=product[..., :-1]))
+        product[:, 0, -1] = self._normalise(product) + left[:, 0, -1] + right[:, 0, -1]
         return product
+
+    @staticmethod
+    def _normalise(matrices: Floats) -> Floats:
+        """Divides each by its total, and returns the logarithms of those."""
+        flat = matrices.reshape(len(matrices), prod(matrices.shape[1:]))
+        totals = flat.dot(_ones(flat.shape[1])) + _PAD
+        flat /= totals[:, None]
+        return np.log(totals)
 
     def probabilities(self, vectors: Floats) -> Floats:
         return vectors
@@ -154,7 +153,7 @@ class Padded(Scaled):
     _pad: Floats
 
     def for_entry(self, entry: Floats) -> Self:
-        self._at_risk.set()  # so as not to spend time on watching
+        self._at_risk[0] = True  # so as not to spend time on watching
         bound = copy(self)
         bound._pad = _PAD * ((entry > -np.inf) @ self.chain.reach.astype(np.float64) > 0)
         bound.times = bound._padded_product

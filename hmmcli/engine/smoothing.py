@@ -37,14 +37,11 @@ class Smoother:
         self._betas = np.full_like(self._alphas, np.nan)
         self._betas[layout.last_pieces] = arithmetic.chain.log_end
         self._totals = np.empty(len(layout))
-        self.known = np.full(len(layout.sequences), np.nan)  # likelihoods beyond doubt
+        self.known: Floats | float = np.nan  # likelihoods beyond doubt
         if len(layout.cut):
             joins = Joins(arithmetic, layout, directions=2)
             exits = joins.both_ways(self._alphas, self._betas)
-            if joins.is_exact:
-                closes = layout.is_last[layout.cut]
-                totals = log_sum(exits[closes] + arithmetic.chain.log_end)
-                self.known[layout.owners[layout.cut[closes]]] = totals
+            self.known = joins.known_totals(self._alphas, exits)
         if len(layout.cut) and not arithmetic.chain.reach.all():
             # A state that the future rules out must not crowd the others out of range.
             later = np.flatnonzero(~layout.is_first)
@@ -128,7 +125,9 @@ def posteriors(chain: Chain, sequences: Sequences, in_full: bool = True) -> Post
     return result
 
 
-def _posteriors(arithmetic: Summing, layout: Layout, in_full: bool) -> tuple[Posteriors, Floats]:
+def _posteriors(
+    arithmetic: Summing, layout: Layout, in_full: bool
+) -> tuple[Posteriors, Floats | float]:
     size = arithmetic.chain.size
     states = np.empty(len(layout.sequences.tokens), index_type(size))
     probabilities = np.empty((len(states), size)) if in_full else None

@@ -33,7 +33,7 @@ def sweep(arithmetic: Arithmetic, lanes: Lanes, entry: Floats, keep: bool = Fals
         for before, rows, width, rescales in lanes.runs(arithmetic.run_rows, arithmetic.period):
             symbols = lanes.symbols[rows].reshape(-1, width)
             previous = table[before.start if keep else 0 :][:width]
-            # Unless it is kept, the table is overwritten, and a lane that ends keeps its last vector.
+            # If not kept, the table is overwritten, and a lane that ends keeps its last vector.
             targets = table[rows].reshape(*symbols.shape, -1) if keep else repeat(previous)
             current = arithmetic.advance(previous, symbols, targets)
             if rescales:

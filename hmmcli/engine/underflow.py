@@ -44,4 +44,5 @@ def doubtful(
 
 
 def _meets(lower: Floats, upper: Floats | float) -> Flags:
-    return np.isclose(lower, upper, rtol=1e-13, atol=1e-11)
+    with np.errstate(invalid="ignore"):  # quicker than `isclose`, which EM would feel
+        return (lower == upper) | (np.abs(lower - upper) < 1e-11 + 1e-13 * np.abs(upper))

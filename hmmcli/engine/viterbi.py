@@ -71,8 +71,9 @@ class _Tracer:
 
     def _trace_cut(self, joins: Joins, entry: Floats, exits: Floats) -> None:
         if joins.method is plan.Join.BY_STATE:
-            return self._trace_by_state(entry, exits)
-        self._look_ahead = min(joins.waves.memory, self._layout.steps // 6)
+            self._trace_by_state(entry, exits)
+            return
+        self._look_ahead = plan.look_ahead(self._arithmetic, joins.waves.memory, self._layout.steps)
         exits[self._layout.cut] = joins.forward(entry, self._trace)
         if joins.matrices is None:
             self._mend_guesses(joins, entry)
@@ -153,8 +154,8 @@ class _Tracer:
         return states
 
     def _walk_back(self, lanes: Lanes, swept: Sweep, states: Ints) -> Ints:
-        """The state in each row. `states` goes in as the lanes' last and comes out as their first."""
-        path = np.empty(lanes.size, self._path.dtype)
+        """The state in each row. `states` goes in as the lanes' last ones, and ends as the first."""
+        path: Ints = np.empty(lanes.size, self._path.dtype)
         for before, rows, width, _ in reversed(lanes.runs()):
             path[rows] = running = states[:width]
             scores = self._arithmetic.arrivals(lanes.symbols[rows], running)

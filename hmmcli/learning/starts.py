@@ -31,7 +31,7 @@ def with_end(model: Model, data: Workload) -> Model:
     )
 
 
-def random_starts(like: Model, data: Workload, rng: np.random.Generator) -> Iterator[Start]:
+def random_starts(like: Model, data: Workload, rng: "np.random.Generator") -> Iterator[Start]:
     """Of several kinds in turn, since none wins on all data. Zeros of `like` are kept."""
     size, allowed = len(like.states), like.transitions > 0
     stay = 0.95 if allowed.all() else 1 - size / (data.length / data.sequences + size)
@@ -61,7 +61,7 @@ def for_all_data(model: Model, like: Model, data: Workload) -> Model:
 
 
 def rearranged_starts(
-    model: Model, counts: Counts, like: Model, data: Workload, rng: np.random.Generator
+    model: Model, counts: Counts, like: Model, data: Workload, rng: "np.random.Generator"
 ) -> Iterator[Start]:
     """Each merges two states and splits a third. EM alone cannot move a state that far."""
     size = len(model.states)
