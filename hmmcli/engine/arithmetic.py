@@ -25,9 +25,8 @@ _SAFELY_NORMAL = 1e-280
 
 def finite_peak(logs: Floats, axis: int = -1) -> Floats:
     """The greatest value along an axis, or 0 where all are -inf: always safe to subtract."""
-    if logs.shape[axis] <= 8 and logs.size > 2048:  # NumPy reduces a short axis slowly
-        logs = np.moveaxis(logs, axis, 0).copy()
-        peak: Floats = np.expand_dims(logs.max(axis=0), axis)
+    if logs.shape[axis] <= 12 and logs.size > 32 * logs.shape[axis]:  # a short axis reduces slowly
+        peak: Floats = np.maximum.reduce(logs.swapaxes(axis, 0).copy())[None].swapaxes(axis, 0)
     else:
         peak = logs.max(axis=axis, keepdims=True)
     peak[peak == -np.inf] = 0

@@ -54,7 +54,7 @@ class _Tracer:
     def __init__(self, arithmetic: MaxPlus, sequences: Sequences) -> None:
         self._arithmetic = arithmetic
         self._layout = Layout(arithmetic, sequences)
-        self._path = np.empty(len(sequences.tokens), index_type(arithmetic.chain.size))
+        self._path: Ints = np.empty(len(sequences.tokens), index_type(arithmetic.chain.size))
         self._first_states = np.zeros(len(self._layout), np.intp)
         self._last_states = np.zeros(len(self._layout), np.intp)
         self._look_ahead = 0
@@ -154,8 +154,8 @@ class _Tracer:
         return states
 
     def _walk_back(self, lanes: Lanes, swept: Sweep, states: Ints) -> Ints:
-        """The state in each row. `states` goes in as the lanes' last ones, and ends as the first."""
-        path: Ints = np.empty(lanes.size, self._path.dtype)
+        """The state in each row. `states` are the lanes' last ones, and become their first."""
+        path = np.empty_like(self._path, shape=lanes.size)
         for before, rows, width, _ in reversed(lanes.runs()):
             path[rows] = running = states[:width]
             scores = self._arithmetic.arrivals(lanes.symbols[rows], running)
