@@ -6,7 +6,7 @@ from hmmlearn.hmm import CategoricalHMM
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import KINDS, all_paths, in_log_space, pack, random_chain, rescore
 
-from hmmcli.engine import forward, plan, textbook, threads, viterbi
+from hmmcli.engine import forward, plan, textbook, threads, underflow, viterbi
 from hmmcli.engine.arithmetic import Arithmetic
 from hmmcli.engine.chain import Chain
 from hmmcli.engine.counts import Expectation
@@ -92,6 +92,61 @@ def test_agrees_with_log_space(joins, kind, seed):
     chain = random_chain(rng, kind, (1, 2, 3, 9)[seed], 3, with_end=rng.random() < 0.5)
     lengths = [1, 2, 8, 10, 15, 16, 450, *rng.integers(1, 60, 6)]
     check_everything(chain, [rng.integers(3, size=n) for n in rng.permutation(lengths)])
+
+
+@pytest.mark.parametrize("kind", ["dense", "one-way", "tiny"])
+@pytest.mark.parametrize(
+    ("states", "symbols", "count"), [(3, 300, 5), (40, 30, 700), (100, 4, 330)]
+)
+def test_agrees_with_log_space_on_large_products(kind, states, symbols, count):
+    rng = np.random.default_rng(states)
+    chain = random_chain(rng, kind, states, symbols)
+    check_everything(chain, [rng.integers(symbols, size=n) for n in rng.integers(2, 5, count)])
+
+
+def shuffled_one_way_chain(rng, states, symbols):
+    """With states out of order, some that cannot stay, and some zeros among the emissions."""
+    transitions = np.triu(rng.random((states, states)) * (rng.random((states, states)) < 0.5))
+    transitions += 0.1 * np.eye(states, k=1) + np.diag(rng.choice([0, 1, 30], states))
+    transitions[-1, -1] = 1
+    emissions = rng.random((symbols, states)) * (rng.random((symbols, states)) < 0.8)
+    emissions[:, -1] += 0.01
+    emissions[0] += 0.01
+    order = rng.permutation(states)
+    transitions = (transitions / transitions.sum(axis=1, keepdims=True))[order][:, order]
+    emissions = (emissions / emissions.sum(axis=0))[:, order].copy()
+    return Chain(rng.dirichlet(np.ones(states)), transitions, emissions, np.ones(states))
+
+
+@pytest.mark.parametrize("joins", ["by state"], indirect=True)
+@pytest.mark.parametrize("span", [1, 3])
+@pytest.mark.parametrize("seed", range(6))
+def test_one_way_chains_state_by_state(joins, monkeypatch, span, seed):
+    monkeypatch.setattr(plan, "gram_span", lambda *_: span)
+    rng = np.random.default_rng(seed)
+    chain = shuffled_one_way_chain(rng, 6, 4)
+    assert chain.is_one_way
+    # Blocks are 15 steps apart, so sequences start on, just before and just after their edges.
+    lengths = [15, 14, 17, 15, 3, 200, *rng.integers(10, 40, 8)]
+    check_everything(chain, [rng.integers(4, size=n) for n in lengths])
+
+
+@pytest.mark.parametrize("kind", ["dense", "one-way", "sticky"])
+@pytest.mark.parametrize("place", [0, 7, 60, 99])
+def test_an_impossible_sequence_leaves_its_neighbours_alone(joins, kind, place):
+    rng = np.random.default_rng(place)
+    possible = random_chain(rng, kind, 3, 3)
+    emissions = np.vstack([possible.emissions, np.zeros(3)])
+    chain = Chain(possible.start, possible.transitions, emissions, possible.end)
+    parts = [rng.integers(3, size=100) for _ in range(3)]
+    parts[1][place] = 3
+    totals, best, *_ = zip(*(in_log_space(chain, part) for part in parts), strict=True)
+    assert totals[1] == -np.inf
+    assert_allclose(forward.log_likelihoods(chain, pack(parts)), totals, rtol=1e-11)
+    scores, states = viterbi.best_paths(chain, pack(parts))
+    assert_allclose(scores, best, rtol=1e-11)
+    for at in 0, 2:
+        assert rescore(chain, parts[at], states.reshape(3, -1)[at]) == pytest.approx(best[at])
 
 
 @pytest.mark.parametrize("leak", [0, 1e-300, 1e-100, 1e-30])
@@ -195,3 +250,14 @@ def test_tiny_probabilities_alone_do_not_send_a_sequence_to_log_space():
     sequences = pack([np.random.default_rng(0).integers(2, size=n) for n in (30, 20_000)])
     fast, totals = Scaled(chain), forward.log_likelihoods(chain, sequences)
     assert not len(doubtful(fast, Layout(fast, sequences), totals))
+
+
+def test_joined_vectors_are_vouched_for_without_a_second_pass(monkeypatch):
+    monkeypatch.setattr(underflow, "Padded", lambda _: pytest.fail("a second pass was run"))
+    transitions = np.array([[0.9, 0.1, 1e-250], [0, 0.5, 0.5], [0.3, 1e-305, 0.7]])
+    emissions = np.array([[0.6, 0.4, 1e-200], [0.4, 0.6, 1.0]])
+    chain = Chain(np.array([1.0, 0, 0]), transitions, emissions, np.ones(3))
+    tokens = np.random.default_rng(0).integers(2, size=5000)
+    total = in_log_space(chain, tokens)[0]
+    assert forward.log_likelihoods(chain, pack([tokens]))[0] == pytest.approx(total, rel=1e-12)
+    assert Expectation(pack([tokens]))(chain).log_likelihood == pytest.approx(total, rel=1e-12)

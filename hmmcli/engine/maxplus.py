@@ -53,7 +53,7 @@ class MaxPlus(Arithmetic):
         super().__init__(chain, chain.log_transitions, chain.log_emissions)
         self.step_cost = 12_000 + 400 * chain.size
         self.lane_cost = 3 + 2.5 * chain.size + 0.25 * chain.size**2
-        self.width = max(65536 // chain.size, 1024)
+        self.width = max(65536 // chain.size, min(131072 // chain.size, 8192), 1024)
         self.emissions = self._laid_out(self.emissions)
 
     def _laid_out(self, table: Floats) -> Floats:
