@@ -157,6 +157,14 @@ def test_a_state_that_falls_far_behind_comes_back(joins, leak, runs):
     check_everything(chain, [np.repeat(np.arange(len(runs)) % 2, runs), np.array([0, 1, 1])])
 
 
+@pytest.mark.parametrize("runs", [(400, 800), (400, 900, 400), (500, 500)])
+def test_a_state_comes_back_though_the_way_to_it_underflows(joins, runs):
+    transitions = np.array([[1, 0, 1e-250], [1e-250, 1, 0], [1, 1e-250, 0]])
+    emissions = np.array([[0.9, 0.1, 0.5], [0.1, 0.9, 0.5]])
+    chain = Chain(np.array([0.5, 0.5, 0]), transitions, emissions, np.ones(3))
+    check_everything(chain, [np.repeat(np.arange(len(runs)) % 2, runs)])
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("span", [2, 3, 5])
 def test_viterbi_by_grams(joins, monkeypatch, kind, span):
