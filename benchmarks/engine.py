@@ -85,8 +85,35 @@ def main(options):
                 ratio(min(times) / seconds, 2 * has_target),
             )
     print(f"\nGeometric mean against hmmlearn: {ratio(geometric_mean(against_hmmlearn), 8)}")
+    _other_shapes(options.seed)
     if options.data:
         _trained_models(options.data)
+
+
+def _other_shapes(seed):
+    """Long sequences over larger alphabets, where no table of grams helps."""
+    heading("Other shapes, against hmmlearn", "shape", *peers.WORK, "hmmcli's Viterbi, seconds")
+    for count, length, kind, stay, states, symbols in [
+        (1, 2_000_000, "dense", 0, 4, 3000),
+        (1, 400_000, "dense", 0, 48, 200),
+        (30, 50_000, "sticky", 0.98, 12, 3000),
+        (1, 500_000, "left-to-right", 0.99995, 24, 3000),
+        (1, 20_000, "dense", 0, 5, 27),
+    ]:
+        chain = shapes.random_chain(states, symbols, kind, stay, seed)
+        sequences = shapes.sample(chain, [length] * count, seed)
+        engines, cells, taken = (
+            (peers.ours(chain, sequences), peers.hmmlearn(chain, sequences)),
+            [],
+            {},
+        )
+        for work in peers.WORK:
+            with threadpool_limits(1):
+                (taken[work], ours), (theirs, expected) = (best_time(e[work][0]) for e in engines)
+            assert _agree(engines[0][work][1](ours), engines[1][work][1](expected))
+            cells.append(ratio(theirs / taken[work], 2))
+        name = f"{count} of {length:,}, {kind}, {states} states, {symbols:,} symbols"
+        row(name, *cells, f"{taken['Viterbi']:.3f}")
 
 
 def _agree(ours, theirs):

@@ -6,12 +6,14 @@ import subprocess
 from pathlib import Path
 from unicodedata import normalize
 
+import numpy as np
 import pytest
 from conftest import SAMPLES, general, hmmcli, inline, model_file, refused, visible, write
 from hypothesis import given
 from hypothesis import strategies as st
 from test_readers import CONLLU, sequences
 
+from hmmcli.formats.numbers import exact_forms
 from hmmcli.formats.writers import bed, joining
 
 AWKWARD = ["a\tb", "c\nd", '"e', "\x1b[31mf", "[/s]", ":100:", "g\\t"]
@@ -161,3 +163,16 @@ def test_no_number_is_cut_in_a_wide_table():
     shown = hmmcli("evaluate", model, "-s", "x y", "--trace").out
     assert shown.split().count("0.00826446") == 121 and "…" not in shown.replace("1…t", "")
     assert max(map(len, shown.splitlines())) <= 120
+
+
+def test_numbers_are_spelt_as_python_spells_them():
+    rng = np.random.default_rng(0)
+    powers = 10.0 ** np.arange(-323, 309)
+    for values in (
+        np.frombuffer(rng.bytes(800_000)),
+        rng.random(100_000) ** 30,
+        np.concatenate([powers, -np.nextafter(powers, 0), [0, np.inf, -np.inf, np.nan]])[::-1],
+        np.array([0, 7, 2**40]),
+        np.array([]),
+    ):
+        assert exact_forms(values) == list(map(repr, values.tolist()))

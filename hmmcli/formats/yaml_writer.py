@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hmmcli.arrays import Floats
+from hmmcli.formats.numbers import exact_forms
 from hmmcli.model import FORMAT_VERSION, Model
 
 _WIDTH = 100
@@ -55,7 +56,7 @@ def _key(name: str, indent: int) -> str:
 
 def _numbers(values: Floats) -> list[str]:
     """Shortest forms that load back bit for bit. YAML 1.1 needs the point in `1.0e-05`."""
-    return _BARE_EXPONENT.sub(r" \1.0e", " " + " ".join(map(repr, values.tolist()))).split()
+    return _BARE_EXPONENT.sub(r" \1.0e", " " + " ".join(exact_forms(values))).split()
 
 
 def _list(head: str, items: Sequence[str], indent: int = 0) -> str:

@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
+from hmmcli.arrays import Floats
 from hmmcli.corpus import Coded
+from hmmcli.formats.numbers import exact_forms
 from hmmcli.formats.text import probability
 from hmmcli.formats.writers.joining import each_joined
 from hmmcli.model import Model
@@ -15,11 +18,20 @@ if TYPE_CHECKING:
     from hmmcli.results.evaluation import Evaluation
     from hmmcli.results.prediction import Prediction
 
+_ROWS = 1000
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 def _number(value: float) -> str:
     return repr(value) if isfinite(value) else "null"
+
+
+def _matrix(table: Floats) -> str:
+    blocks = (table[at : at + _ROWS] for at in range(0, len(table), _ROWS))
+    rows = (
+        zip(*[iter(exact_forms(block.ravel()))] * block.shape[1], strict=True) for block in blocks
+    )
+    return "[[" + "], [".join(map(", ".join, chain.from_iterable(rows))) + "]]"
 
 
 def _finite(value: Any) -> Any:
@@ -75,18 +87,19 @@ def decodings(
     results: Iterable["Decoding"], summary: Callable[[], dict[str, Any]], with_tokens: bool = False
 ) -> Iterator[str]:
     def extras(result: "Decoding", index: int) -> str:
-        fields: dict[str, Any] = {}
+        part, fields = result.encoded.batch.part(index), {}
         if with_tokens:
-            fields["tokens"] = result.encoded.batch.tokens.texts(result.encoded.batch.part(index))
+            fields["tokens"] = _encode(result.encoded.batch.tokens.texts(part))
         if result.posteriors is not None:
-            table = result.posteriors[result.encoded.batch.part(index)]
-            fields["posteriors"] = table.tolist() if result.has_path[index] else None
+            found = result.has_path[index]
+            fields["posteriors"] = _matrix(result.posteriors[part]) if found else "null"
         if result.rankings is not None:
-            fields["paths"] = [
+            paths = [
                 {"states": path.texts(), "log_probability": score, "share": share}
                 for score, share, path in result.ranked(index)
             ]
-        return f", {_encode(fields)[1:-1]}" if fields else ""
+            fields["paths"] = _encode(paths)
+        return "".join(f', "{key}": {text}' for key, text in fields.items())
 
     def block(result: "Decoding") -> str:
         batch, states = result.encoded.batch, result.named()

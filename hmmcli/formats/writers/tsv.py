@@ -8,6 +8,7 @@ import numpy as np
 from hmmcli.arrays import Floats, Ints
 from hmmcli.corpus import Coded
 from hmmcli.errors import quoted
+from hmmcli.formats.numbers import exact_forms
 from hmmcli.formats.text import probability, visible
 from hmmcli.formats.writers import cannot_hold
 from hmmcli.formats.writers.joining import SLICE, each_joined
@@ -33,7 +34,7 @@ def cells(texts: Sequence[str]) -> Sequence[str]:
 
 def _numbers(values: Floats | Ints) -> list[str]:
     """Shortest exact forms; an undefined one is an empty cell."""
-    texts = list(map(repr, (values + 0).tolist()))  # adding 0 turns -0.0 into 0.0
+    texts = exact_forms(values + 0)  # adding 0 turns -0.0 into 0.0
     return [text.replace("nan", "") for text in texts] if np.isnan(values).any() else texts
 
 
