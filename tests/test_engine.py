@@ -45,7 +45,7 @@ def joins(request, monkeypatch):
         monkeypatch.setattr(plan, "joining", joining)
         monkeypatch.setattr(plan, "gram_span", lambda *_: 3)
         monkeypatch.setattr(plan, "block_steps", lambda *_: 16)
-        monkeypatch.setattr(plan, "SCAN_CELLS", 100)
+        monkeypatch.setattr(plan, "slab_pieces", lambda states: 20 if states % 2 else 1000)
         monkeypatch.setattr(plan, "GROUP_TOKENS", 150)
 
 
@@ -147,6 +147,17 @@ def test_an_impossible_sequence_leaves_its_neighbours_alone(joins, kind, place):
     assert_allclose(scores, best, rtol=1e-11)
     for at in 0, 2:
         assert rescore(chain, parts[at], states.reshape(3, -1)[at]) == pytest.approx(best[at])
+
+
+@pytest.mark.parametrize("kind", ["dense", "sticky", "tiny"])
+def test_states_that_are_passed_once_do_not_stop_a_chain_from_forgetting(joins, kind):
+    rng = np.random.default_rng(0)
+    inner = random_chain(rng, kind, 5, 3, with_end=True)
+    transitions = inner.transitions + 1e-3
+    transitions[:, 0] = transitions[-1] = 0  # a state to begin in, and one to end in
+    chain = Chain(np.eye(5)[0], transitions, inner.emissions, inner.end + 0.01)
+    assert chain.can_forget and not chain.reach.all()
+    check_everything(chain, [rng.integers(3, size=n) for n in (1, 2, 400, 30)])
 
 
 @pytest.mark.parametrize("leak", [0, 1e-300, 1e-100, 1e-30])

@@ -42,6 +42,14 @@ class Chain:
         return reachable(self.transitions)
 
     @cached_property
+    def can_forget(self) -> bool:
+        """Whether the states that can recur all lead to each other, so that none is left behind."""
+        if self.reach.all():
+            return True
+        recurs = ((self.transitions > 0) & self.reach.T).any(axis=1)
+        return bool(self.reach[recurs][:, recurs].all())
+
+    @cached_property
     def is_one_way(self) -> bool:
         """Whether no state can be entered again once it has been left."""
         return bool(np.count_nonzero(self.reach & self.reach.T) == self.size)

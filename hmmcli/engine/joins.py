@@ -2,32 +2,23 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Flags, Floats, Ints
-from hmmcli.engine import plan, transfer
+from hmmcli.arrays import Floats, Ints
+from hmmcli.engine import plan
 from hmmcli.engine.arithmetic import Arithmetic, finite_peak, log_sum
 from hmmcli.engine.chain import Sequences
 from hmmcli.engine.grams import gram_links
-from hmmcli.engine.layout import Layout
+from hmmcli.engine.layout import Layout, Way
 from hmmcli.engine.oneway import OneWay
 from hmmcli.engine.plan import Join
 from hmmcli.engine.scaled import Scaled
 from hmmcli.engine.threads import spread
+from hmmcli.engine.transfer import LOG_OF_ENOUGH, Transfer
 from hmmcli.engine.waves import Waves
 
 Carry = Callable[[Ints, Floats], Floats]
-
-
-class _Way(NamedTuple):
-    """The cut pieces in the order of one pass."""
-
-    direction: int
-    entry: Floats  # a row for every piece of the layout
-    pieces: Ints
-    opens: Flags  # whether each begins its sequence, as this pass sees it
 
 
 def _shapes(vectors: Floats) -> Floats:
@@ -47,53 +38,44 @@ class Joins:
         load = plan.Load.of(arithmetic, sequences, sequences.lengths[layout.is_cut], directions)
         budget, self.method = plan.joining(arithmetic, load)
         self.waves = Waves(arithmetic, layout, budget, load.memory() if budget else layout.steps)
-        self._span = max(
-            plan.gram_span(arithmetic.chain.size, int(load.lengths.sum()), load.alphabet), 1
-        )
-        self.matrices: Floats | None = None  # piece × from × to, if they have been needed
+        self._span = plan.join_span(arithmetic, load)
+        self.transfer = Transfer(arithmetic, layout, self._span * (self.method is Join.GRAMS))
 
-    def known_totals(self, alphas: Floats, exits: Floats) -> Floats:
-        """For each sequence, its log-likelihood if that was in doubt and is no longer; else NaN."""
+    def known_totals(self, exits: Floats) -> Floats | float:
+        """For `underflow.doubtful`: each log-likelihood that the joins put beyond doubt, or NaN."""
         fast, layout = self._arithmetic, self._layout
+        if not isinstance(fast, Scaled) or fast.always_exact:
+            return np.nan  # nothing will be doubted
+        closing = exits[layout.is_last[layout.cut]]
+        found = log_sum(closing + fast.chain.log_end)
+        faded = bool(self.transfer.losses_fade) & (
+            found - finite_peak(closing)[:, 0] > LOG_OF_ENOUGH
+        )
         totals = np.full(len(layout.sequences), np.nan)
-        if isinstance(fast, Scaled) and not fast.always_exact:
-            closing = exits[layout.is_last[layout.cut]]
-            found = log_sum(closing + fast.chain.log_end)
-            if (
-                fast.lost_nothing
-                or self.method is Join.BY_STATE
-                or (
-                    self.matrices is not None
-                    and (found - finite_peak(closing)[:, 0] > transfer.LOG_OF_ENOUGH).all()
-                    and transfer.losses_fade(fast, layout, self.matrices, alphas[layout.cut], exits)
-                )
-            ):
-                totals[layout.is_cut] = found
+        is_known = faded | fast.lost_nothing | (self.method is Join.BY_STATE)
+        totals[layout.is_cut] = np.where(is_known, found, np.nan)
         return totals
 
     def forward(self, alphas: Floats, carry: Carry | None = None) -> Floats:
         """Returns the cut pieces' exits. `carry` may stand in for `Layout.carry` in waves."""
-        return self._join([self._way(1, alphas)], carry)
+        return self._join([self._layout.way(1, alphas)], carry)
 
     def both_ways(self, alphas: Floats, betas: Floats) -> Floats:
         """Returns the forward exits. log β enters a piece at its last token."""
-        return self._join([self._way(1, alphas), self._way(-1, betas)], None)
+        return self._join([self._layout.way(1, alphas), self._layout.way(-1, betas)], None)
 
-    def _join(self, ways: list[_Way], carry: Carry | None) -> Floats:
+    def _join(self, ways: list[Way], carry: Carry | None) -> Floats:
         exits = self._by_state(ways) if self.method is Join.BY_STATE else []
-        while left := ways[len(exits) :]:
-            found = self._by_waves(left[0], carry)
-            exits += self._by_matrices(left) if found is None else [found]
+        for way in ways[len(exits) :]:
+            if (found := self._by_waves(way, carry)) is None:
+                exits += self.transfer.exits(ways[len(exits) :])  # this way and any after it
+                break
+            exits.append(found)
         for way, some in zip(ways, exits, strict=True):
             way.entry[way.pieces[~way.opens]] = some[:-1][~way.opens[1:]]
         return exits[0]
 
-    def _way(self, direction: int, entry: Floats) -> _Way:
-        layout, pieces = self._layout, self._layout.cut[::direction]
-        opens = layout.is_first if direction > 0 else layout.is_last
-        return _Way(direction, entry, pieces, opens[pieces])
-
-    def _by_waves(self, way: _Way, carry: Carry | None) -> Floats | None:
+    def _by_waves(self, way: Way, carry: Carry | None) -> Floats | None:
         waves, (direction, entry, pieces, opens) = self.waves, way
         may_give_up = self.method is not Join.ONE_LANE
         if may_give_up and not waves.budget:
@@ -118,36 +100,22 @@ class Joins:
             part[1:] += np.cumsum(part[:-1].max(axis=1))[:, None]
         return exits
 
-    def _by_state(self, ways: list[_Way]) -> list[Floats]:
+    def _by_state(self, ways: list[Way]) -> list[Floats]:
         arithmetic, layout = self._arithmetic, self._layout
-        links = gram_links(arithmetic, layout.sequences.alphabet, self._span)
-        spelt = layout.grams(self._span)
+        span = max(self._span, 1)
+        links, spelt = gram_links(arithmetic, layout.sequences.alphabet, span), layout.grams(span)
 
-        def run(way: _Way) -> Floats:
+        def run(way: Way) -> Floats:
             step = way.direction
             # An empty gram stands for each sequence's first token.
             grams = Sequences.of([np.insert(part.ravel()[::step], 0, 0) for part in spelt[::step]])
             turned = links if step > 0 else {(j, i): logs for (i, j), logs in links.items()}
             solver = OneWay(turned, arithmetic.plus, grams, way.entry[way.pieces[way.opens]])
+            # Each piece has the same number of grams, and each sequence that one more.
             ends = np.arange(1, len(way.pieces) + 1) * spelt[0].shape[1] + way.opens.cumsum() - 1
             return solver.vectors(ends)
 
         return list(spread(run, ways))
-
-    def _transfer_matrices(self) -> Floats:
-        arithmetic = self._arithmetic
-        if self.method is Join.GRAMS and isinstance(arithmetic, Scaled):
-            return transfer.from_grams(arithmetic, self._layout, min(self._span, arithmetic.period))
-        return transfer.from_each_state(arithmetic, self._layout)
-
-    def _by_matrices(self, ways: list[_Way]) -> list[Floats]:
-        """All the ways in one scan, since on a short sequence its calls are most of the cost."""
-        self.matrices = ahead = self._transfer_matrices()
-        matrices = np.concatenate([ahead if w.direction > 0 else ahead[::-1].mT for w in ways])
-        opens = np.concatenate([way.opens for way in ways])
-        openings = np.concatenate([way.entry[way.pieces[way.opens]] for way in ways])
-        exits = transfer.carried(self._arithmetic, matrices, opens, openings)
-        return list(exits.reshape(len(ways), *ahead.shape[:2]))
 
 
 def last_vectors(arithmetic: Arithmetic, layout: Layout) -> tuple[Floats, Floats | float]:
@@ -157,7 +125,7 @@ def last_vectors(arithmetic: Arithmetic, layout: Layout) -> tuple[Floats, Floats
         return layout.carry(arithmetic, layout.whole, vectors), np.nan
     joins = Joins(arithmetic, layout)
     exits = joins.forward(vectors)
-    known = joins.known_totals(vectors, exits)
+    known = joins.known_totals(exits)
     vectors[layout.cut] = exits
     vectors[layout.whole] = layout.carry(arithmetic, layout.whole, vectors[layout.whole])
     return vectors[layout.last_pieces], known

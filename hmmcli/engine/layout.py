@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, offsets_of, spans
+from hmmcli.arrays import Flags, Floats, Ints, offsets_of, spans
 from hmmcli.engine import plan
 from hmmcli.engine.arithmetic import Arithmetic
 from hmmcli.engine.chain import Sequences
@@ -16,6 +16,15 @@ from hmmcli.engine.sweep import sweep
 from hmmcli.engine.threads import spread
 
 Result = TypeVar("Result")
+
+
+class Way(NamedTuple):
+    """The cut pieces in the order of one pass."""
+
+    direction: int
+    entry: Floats  # a row for every piece of the layout
+    pieces: Ints
+    opens: Flags  # whether each begins its sequence, as this pass sees it
 
 
 class _Group:
@@ -67,6 +76,10 @@ class Layout:
             parts = (tokens[offsets[at] : offsets[at + 1]] for at in np.flatnonzero(self.is_cut))
             self._grams = {span: [spell_pieces(part, self.steps, alphabet, span) for part in parts]}
         return self._grams[span]
+
+    def way(self, direction: int, entry: Floats) -> Way:
+        pieces, opens = self.cut[::direction], self.is_first if direction > 0 else self.is_last
+        return Way(direction, entry, pieces, opens[pieces])
 
     def openings(self, arithmetic: Arithmetic) -> Floats:
         """log α at each piece's first token: known for first pieces, NaN for the rest."""

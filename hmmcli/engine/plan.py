@@ -20,10 +20,10 @@ from hmmcli.engine.maxplus import MaxPlus
 from hmmcli.engine.scaled import Scaled
 
 GROUP_TOKENS = 1 << 22
-SCAN_CELLS = 1 << 17
 _NEVER_CUT = 200
 _ONE_WAY_STEPS = 200
-_MATRIX_CELLS = 6_000_000  # of all the pieces' transfer matrices
+_SLAB_CELLS = 1 << 20  # of the transfer matrices that exist at one time
+_TABLE_CELLS = 6_000_000  # of the tables for going state by state
 _GRAM_CELLS = 300_000
 _BLOCK_STEPS = 1 << 16
 _LEAST_MEMORY = 4
@@ -79,9 +79,9 @@ def longest_whole(arithmetic: Arithmetic, sequences: Sequences) -> int:
 def piece_steps(arithmetic: Arithmetic, tokens: int) -> int:
     """An odd number, so that lanes do not compete for the same cache sets."""
     most = max(min(arithmetic.stored_cells // (256 * arithmetic.chain.size), 1000), 32)
-    if tokens and not arithmetic.chain.reach.all():
-        # Where a state cannot be entered again, one left behind in a long piece would underflow.
-        most = min(most, max(_ONE_WAY_STEPS, tokens * arithmetic.chain.size**2 // _MATRIX_CELLS))
+    if tokens and not arithmetic.chain.can_forget:
+        # A state left behind in a long piece would underflow; but each piece has vectors to keep.
+        most = min(most, max(_ONE_WAY_STEPS, tokens * arithmetic.chain.size // _SLAB_CELLS))
     return min(max(int(sqrt(tokens * arithmetic.chain.size / arithmetic.span) / 12), 24), most) | 1
 
 
@@ -89,6 +89,10 @@ def worth_threads(arithmetic: Arithmetic, tokens: int, steps: int, stored: bool)
     """Whether a step's calls last long enough for threads not to queue for the interpreter."""
     work = tokens * arithmetic.lane_cost * (1.5 if stored else 1)  # a table is out of cache
     return work > steps * (20_000 + 3 * arithmetic.step_cost)
+
+
+def slab_pieces(states: int) -> int:
+    return _SLAB_CELLS // states**2 + 2
 
 
 def product_groups(states: int, pieces: int) -> int:
@@ -101,6 +105,12 @@ def gram_span(states: int, tokens: int, alphabet: int) -> int:
     """The longest gram whose table fits the cache and is much smaller than the data; maybe 0."""
     grams = min(_GRAM_CELLS / states**2, tokens / 100 + min(tokens / 4, 800))
     return int(log(max(grams, 1)) / log(max(alphabet, 2)))
+
+
+def join_span(arithmetic: Arithmetic, load: Load) -> int:
+    """A gram is a single step, so it must fit between rescalings. Grams make no longer grams."""
+    span = gram_span(arithmetic.chain.size, int(load.lengths.sum()), load.alphabet)
+    return min(span, arithmetic.period) if arithmetic.span == 1 else 0
 
 
 def viterbi_span(plain: MaxPlus, sequences: Sequences) -> int:
@@ -116,7 +126,7 @@ def viterbi_span(plain: MaxPlus, sequences: Sequences) -> int:
 
 def block_steps(states: int, steps: int) -> int:
     """How much of a sequence to solve state by state at once: a power of two."""
-    return 1 << min(steps, _BLOCK_STEPS - 1, _MATRIX_CELLS // (2 * states)).bit_length()
+    return 1 << min(steps, _BLOCK_STEPS - 1, _TABLE_CELLS // (2 * states)).bit_length()
 
 
 def _memory(arithmetic: Arithmetic, sequences: Sequences) -> int:
@@ -161,7 +171,7 @@ def _wave_cost(arithmetic: Arithmetic, load: Load, rival: float) -> float:
             round_cost(arithmetic, waves, tokens // waves + memory) + straggling
         )
 
-    hopeless = not arithmetic.chain.reach.all() or cost(_LEAST_MEMORY) > rival
+    hopeless = not arithmetic.chain.can_forget or cost(_LEAST_MEMORY) > rival
     return inf if hopeless else cost(load.memory())
 
 
@@ -169,14 +179,15 @@ def _join_costs(arithmetic: Arithmetic, load: Load) -> dict[Join, float]:
     chain, tokens, count = arithmetic.chain, int(load.lengths.sum()), len(load.lengths)
     size, work, longest = chain.size, tokens * arithmetic.lane_cost, int(load.lengths.max())
     costs = {Join.ONE_LANE: load.directions * (work + longest * arithmetic.step_cost)}
-    scans, passes = 0.0, 1
-    if not chain.reach.all():  # the matrices are joined in logarithms, and need a second pass
-        scans, passes = 40 * size**2 * load.directions * tokens / piece_steps(arithmetic, tokens), 2
-    costs[Join.MATRICES] = passes * (work * size + scans)
-    span = gram_span(size, tokens, load.alphabet) if arithmetic.span == 1 else 0
+    pieces, span = tokens / piece_steps(arithmetic, tokens), join_span(arithmetic, load)
+    makings = load.directions if pieces > slab_pieces(size) else 1
+    # A chain that cannot forget is scanned in logarithms, and often needs a pass to check it.
+    scan_cost, passes = (3, 1) if chain.can_forget else (40, 2)
+    scans = scan_cost * size**2 * pieces * load.directions
+    costs[Join.MATRICES] = passes * (makings * work * size + scans)
     if span and isinstance(arithmetic, Scaled):
-        products = tokens * (18 + 0.1 * size**2 + size**3 / 60) / min(span, arithmetic.period)
-        costs[Join.GRAMS] = passes * (products + scans + count * 30_000)
+        products = tokens * (18 + 0.1 * size**2 + size**3 / 60) / span
+        costs[Join.GRAMS] = passes * (makings * products + scans + count * 30_000)
     if chain.is_one_way:
         costs[Join.BY_STATE] = _by_state_cost(arithmetic, load, max(span, 1))
     return costs
@@ -186,7 +197,7 @@ def _by_state_cost(arithmetic: Arithmetic, load: Load, span: int) -> float:
     chain, steps = arithmetic.chain, int(load.lengths.sum()) // span
     moves = np.count_nonzero(chain.transitions) - np.count_nonzero(chain.transitions.diagonal())
     links = min(moves * span * arithmetic.span, np.count_nonzero(chain.reach))
-    if (links + chain.size) * load.alphabet > _MATRIX_CELLS:
+    if (links + chain.size) * load.alphabet > _TABLE_CELLS:
         return inf
     block = block_steps(chain.size, steps)
     work = (links + 3 * chain.size) * (1 if isinstance(arithmetic, MaxPlus) else 2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property, partial, reduce
 from math import log as ln
 from math import log10, prod
 from typing import Self
@@ -105,7 +105,7 @@ class Scaled(Summing):
         return log(product) + log_scale[:, None, None]
 
     def running_products(self, matrices: Floats, opens: Flags) -> Floats:
-        if not self.chain.reach.all():  # one-way chains leave states far behind as a rule
+        if not self.chain.can_forget:  # then states are left far behind as a rule
             return super().running_products(matrices, opens)
         # Each matrix is scaled as a whole, and has its log scale at the top of one more column.
         self._at_risk[0] = True
@@ -156,15 +156,16 @@ class Padded(Scaled):
         self._at_risk[0] = True  # so as not to spend time on watching
         bound = copy(self)
         bound._pad = _PAD * ((entry > -np.inf) @ self.chain.reach.astype(np.float64) > 0)
-        bound.times = bound._padded_product
+        bound.times = partial(_padded_product, bound._pad)
         return bound
 
     def padded(self, matrices: Floats) -> Floats:
-        matrices += _PAD if self.chain.reach.all() else _PAD * self.chain.reach
+        matrices += _PAD if self.chain.can_forget else _PAD * self.chain.reach
         return matrices
 
     def from_logs(self, logs: Floats) -> Floats:
         return np.exp(logs) + self._pad
 
-    def _padded_product(self, left: Floats, right: Floats, out: Floats) -> Floats:
-        return np.add(np.multiply(left, right, out), self._pad[: len(out)], out)
+
+def _padded_product(pad: Floats, left: Floats, right: Floats, out: Floats) -> Floats:
+    return np.add(np.multiply(left, right, out), pad[: len(out)], out)

@@ -41,8 +41,8 @@ class Smoother:
         if len(layout.cut):
             joins = Joins(arithmetic, layout, directions=2)
             exits = joins.both_ways(self._alphas, self._betas)
-            self.known = joins.known_totals(self._alphas, exits)
-        if len(layout.cut) and not arithmetic.chain.reach.all():
+            self.known = joins.known_totals(exits)
+        if len(layout.cut) and not arithmetic.chain.can_forget:
             # A state that the future rules out must not crowd the others out of range.
             later = np.flatnonzero(~layout.is_first)
             through = self._alphas[later] + self._betas[later - 1]
@@ -85,9 +85,8 @@ class Smoother:
         arithmetic, table, divisors = self._arithmetic, swept.table, swept.divisors
         times, transit = arithmetic.times, arithmetic.backward.transit
         flow = np.zeros_like(arithmetic.transitions)
-        for before, rows, width, rescaled in lanes.runs(arithmetic.run_rows, arithmetic.period)[
-            ::-1
-        ]:
+        runs = lanes.runs(arithmetic.run_rows, arithmetic.period)
+        for before, rows, width, rescaled in reversed(runs):
             afters = arithmetic.emitted(lanes.symbols[rows].reshape(-1, width))
             if rescaled:
                 afters[-1] /= divisors[rows.stop][:, None]

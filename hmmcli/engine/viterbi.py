@@ -75,24 +75,22 @@ class _Tracer:
             return
         self._look_ahead = plan.look_ahead(self._arithmetic, joins.waves.memory, self._layout.steps)
         exits[self._layout.cut] = joins.forward(entry, self._trace)
-        if joins.matrices is None:
-            self._mend_guesses(joins, entry)
+        if joins.transfer.origins:
+            self._follow(np.concatenate(joins.transfer.origins).tolist(), exits)
         else:
-            self._follow_matrices(joins.matrices, entry, exits)
+            self._mend_guesses(joins, entry)
 
     def _trace_by_state(self, entry: Floats, exits: Floats) -> None:
         arithmetic, layout = self._arithmetic, self._layout
         cut = np.flatnonzero(layout.is_cut)
-        links, openings = (
-            arithmetic.links(layout.sequences.alphabet),
-            entry[layout.first_pieces[cut]],
-        )
+        links = arithmetic.links(layout.sequences.alphabet)
+        openings = entry[layout.first_pieces[cut]]
         solver = OneWay(links, arithmetic.plus, layout.sequences.select(cut), openings)
         lasts, states = solver.best_paths(arithmetic.chain.log_end)
         exits[layout.last_pieces[cut]], self._path[layout.sequences.positions(cut)] = lasts, states
 
     def _mend_guesses(self, joins: Joins, entry: Floats) -> None:
-        """Waves traced each piece from its best state; the next piece may need another."""
+        """Waves traced each piece from a guessed state; the next piece may need another."""
         inner = np.flatnonzero(~self._layout.is_last)
         wrong = inner[self._last_states[inner] != self._first_states[inner + 1]]
         needed = self._last_states.copy()
@@ -104,11 +102,9 @@ class _Tracer:
 
         joins.waves.settle(retrace, needed, wrong, direction=-1, may_give_up=False)
 
-    def _follow_matrices(self, matrices: Floats, entry: Floats, exits: Floats) -> None:
+    def _follow(self, origins: list[int], exits: Floats) -> None:
         """Finds the states at the cuts, then traces each piece between its two."""
         chain, cut = self._arithmetic.chain, self._layout.cut
-        # For each piece and each state at its end, the state at its start.
-        origins = first_best((entry[cut, None] + matrices.mT).reshape(-1, chain.size)).tolist()
         firsts, closes = [0] * len(cut), self._layout.is_last[cut]
         closing = (exits[cut[closes]] + chain.log_end).argmax(axis=1)
         bounds = pairwise([-1, *np.flatnonzero(closes).tolist()])
