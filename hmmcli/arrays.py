@@ -69,9 +69,8 @@ def first_best(rows: Floats) -> Ints:
     """`argmax` along each row, which NumPy does slowly on many rows that are short or strided."""
     count, size = rows.shape
     is_strided = rows.strides[1] != rows.itemsize
-    if count < (256 if is_strided or size == 2 else 2000) or not 1 < size <= (
-        255 if is_strided else 12
-    ):
+    least_count, most_size = (256, 255) if is_strided or size == 2 else (2000, 12)
+    if count < least_count or not 1 < size <= most_size:
         return rows.argmax(axis=1).astype(index_type(size))
     if size == 2:
         return (rows[:, 1] > rows[:, 0]).view(np.uint8)

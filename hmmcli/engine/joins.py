@@ -48,11 +48,10 @@ class Joins:
             return np.nan  # nothing will be doubted
         closing = exits[layout.is_last[layout.cut]]
         found = log_sum(closing + fast.chain.log_end)
-        faded = bool(self.transfer.losses_fade) & (
-            found - finite_peak(closing)[:, 0] > LOG_OF_ENOUGH
-        )
+        ends_well = found - finite_peak(closing)[:, 0] > LOG_OF_ENOUGH
+        is_exact = fast.lost_nothing or self.method is Join.BY_STATE
+        is_known = is_exact | (ends_well & bool(self.transfer.losses_fade))
         totals = np.full(len(layout.sequences), np.nan)
-        is_known = faded | fast.lost_nothing | (self.method is Join.BY_STATE)
         totals[layout.is_cut] = np.where(is_known, found, np.nan)
         return totals
 

@@ -13,7 +13,6 @@ from hmmcli.arrays import Ints, offsets_of, tally
 
 _LEAST_WINDOW = 24  # steps from which copying a lane at a time beats copying a token at a time
 
-
 # Steps of one width: the rows that they continue, the rows that they fill, that width, and whether
 # they end a period. Where lanes are few, whatever can be is done for several steps in one call.
 Run = tuple[slice, slice, int, bool]
@@ -44,9 +43,8 @@ class Lanes:
     def near(cls, tokens: Ints, starts: Ints, steps: int) -> "Lanes":
         """Lanes for making guesses, which pay no heed to where sequences end."""
         steps = min(steps, len(tokens) - 1)
-        return cls(
-            tokens, starts.clip(-1, len(tokens) - steps - 1), np.full(len(starts), steps + 1)
-        )
+        inside = starts.clip(-1, len(tokens) - steps - 1)
+        return cls(tokens, inside, np.full(len(starts), steps + 1))
 
     def runs(self, most_rows: int = 0, period: int = 1) -> list[Run]:
         """The steps after the first token. A run stops at each multiple of `period`."""
@@ -59,12 +57,13 @@ class Lanes:
             steps = np.append(np.flatnonzero(starts), len(widths))
             befores, bounds = self._bounds[steps[:-1]].tolist(), self._bounds[steps + 1].tolist()
             extras = widths[steps[:-1]].tolist(), (steps[1:] % period == 0).tolist()
-            self._runs[key] = [
+            runs = [
                 (slice(before, before + stop - start), slice(start, stop), width, closes)
                 for before, (start, stop), width, closes in zip(
                     befores, pairwise(bounds), *extras, strict=True
                 )
             ]
+            self._runs = {key: runs}  # EM asks for the same again and again
         return self._runs[key]
 
     def unpack(self, rows: NDArray[Any], target: NDArray[Any], opening: Any = slice(None)) -> None:

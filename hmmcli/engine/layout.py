@@ -68,11 +68,8 @@ class Layout:
     def grams(self, span: int) -> list[Ints]:
         """For each cut sequence, a row of grams for each piece."""
         if span not in self._grams:
-            tokens, offsets, alphabet = (
-                self.sequences.tokens,
-                self.sequences.offsets,
-                self.sequences.alphabet,
-            )
+            tokens, offsets = self.sequences.tokens, self.sequences.offsets
+            alphabet = self.sequences.alphabet
             parts = (tokens[offsets[at] : offsets[at + 1]] for at in np.flatnonzero(self.is_cut))
             self._grams = {span: [spell_pieces(part, self.steps, alphabet, span) for part in parts]}
         return self._grams[span]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
-from functools import cache, cached_property, partial, reduce
+from functools import cache, partial, reduce
 from math import log as ln
 from math import log10, prod
 from typing import Self
@@ -15,6 +15,7 @@ from hmmcli.engine.chain import Chain
 from hmmcli.engine.scan import scan
 
 _SMALL_PRODUCT = 1_000_000  # multiplications up to which OpenBLAS skips copying its operands
+_MOST_STATES_IN_STRIPS = 1024  # strips are one more copy of the transitions
 _LEAST_LINK = 1e-60
 _DECADES_BETWEEN_RESCALINGS = 150
 _LONGEST_PERIOD = 64
@@ -31,6 +32,7 @@ class Scaled(Summing):
         super().__init__(chain, chain.transitions, chain.emissions)
         self.step_cost = 2500
         self.lane_cost = 3 + 0.5 * chain.size + 0.03 * chain.size**2
+        self._strips: dict[bool, Floats] = {}  # by direction
         self.least_peak = float(chain.peaks.min(where=chain.peaks > 0, initial=1))
         link = float(min(chain.transitions.min(), chain.end.min()))
         linked = link >= _LEAST_LINK
@@ -54,24 +56,20 @@ class Scaled(Summing):
         return not self._at_risk[0]
 
     def transit(self, vectors: Floats) -> Floats:
-        if vectors.size * len(self.transitions) <= _SMALL_PRODUCT:
+        size = len(self.transitions)
+        if vectors.size * size <= _SMALL_PRODUCT or size > _MOST_STATES_IN_STRIPS:
             return vectors.dot(self.transitions)
-        strips = self._strips[self.runs_backward]
-        count, size, width = strips.shape
-        result, most = np.empty((len(vectors), count, width)), _SMALL_PRODUCT // (size * width)
-        lanes = -(-len(vectors) // -(-len(vectors) // most))
+        # Small products, each with a strip of columns that fits the L1 cache.
+        width = size if size < 96 else 32
+        most = _SMALL_PRODUCT // (size * width)
+        if self.runs_backward not in self._strips:
+            filled = np.pad(self.transitions, ((0, 0), (0, -size % width)))
+            self._strips[self.runs_backward] = filled.reshape(size, -1, width).swapaxes(0, 1).copy()
+        strips, calls = self._strips[self.runs_backward], -(-len(vectors) // most)
+        result, lanes = np.empty((len(vectors), len(strips), width)), -(-len(vectors) // calls)
         for at in range(0, len(vectors), lanes):
             np.matmul(vectors[at : at + lanes], strips, out=result[at : at + lanes].swapaxes(0, 1))
         return result.reshape(len(vectors), -1)[:, :size]
-
-    @cached_property
-    def _strips(self) -> list[Floats]:
-        """The transitions, forward and backward, in strips of columns that fit the L1 cache."""
-        size = self.chain.size
-        width = size if size < 96 else 32
-        padding = (0, 0), (0, -size % width)
-        both = (np.pad(way, padding) for way in (self.chain.transitions, self.chain.transitions.T))
-        return [way.reshape(size, -1, width).swapaxes(0, 1).copy() for way in both]
 
     def from_logs(self, logs: Floats) -> Floats:
         if self.lost_nothing and logs.min(where=logs > -np.inf, initial=0) < self._floor:

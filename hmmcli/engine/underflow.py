@@ -1,7 +1,7 @@
 """Finds the sequences on which scaled arithmetic may have lost mass that matters.
 
 Underflow only ever takes mass away, so a scaled likelihood is a lower bound. It stands when an
-upper bound meets it. Four bounds are tried, cheapest first.
+upper bound meets it. Five bounds are tried, cheapest first.
 """
 
 from math import log as ln
