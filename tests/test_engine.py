@@ -14,6 +14,7 @@ from hmmcli.engine.layout import Layout
 from hmmcli.engine.maxplus import MaxPlus, PrunedMaxPlus
 from hmmcli.engine.plan import Join
 from hmmcli.engine.ranking import ranked_paths
+from hmmcli.engine.rounded import RoundedMaxPlus
 from hmmcli.engine.scaled import Scaled
 from hmmcli.engine.smoothing import posteriors
 from hmmcli.engine.underflow import doubtful
@@ -184,6 +185,43 @@ def test_viterbi_by_grams(joins, monkeypatch, kind, span):
     chain = random_chain(rng, kind, 3, 3, with_end=span == 3)
     parts = [rng.integers(3, size=n) for n in (1, 2, 6, 7, 300, 61)]
     check_viterbi(chain, parts, [in_log_space(chain, part)[1] for part in parts])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("states", [1, 3, 20, 70])
+def test_viterbi_by_rounding(monkeypatch, kind, states):
+    monkeypatch.setattr(plan, "viterbi_span", lambda *_: 0)
+    monkeypatch.setattr(plan, "worth_rounding", lambda *_: True)
+    monkeypatch.setattr(plan, "LONGEST_ROUNDED", 100)
+    rng = np.random.default_rng(states)
+    chain = random_chain(rng, kind, states, 9, with_end=states == 20)
+    parts = [rng.integers(9, size=n) for n in [*rng.integers(1, 12, 300), 60, 90, 150]]
+    check_viterbi(chain, parts, [in_log_space(chain, part)[1] for part in parts])
+
+
+def rounded_scores(chain, sequences):
+    rounded = RoundedMaxPlus(chain)
+    layout, states = Layout(rounded, sequences), np.empty(len(sequences.tokens), np.uint8)
+    return rounded.trace(layout, layout.whole, states)
+
+
+def test_rounding_vouches_for_clear_paths_and_not_for_close_ones():
+    rng = np.random.default_rng(0)
+    parts = list(rng.integers(50, size=(200, 30)))
+    clear = random_chain(rng, "dense", 6, 50)
+    assert_allclose(rounded_scores(clear, pack(parts)), [in_log_space(clear, p)[1] for p in parts])
+    # Every difference is about as large as the rounding.
+    transitions, emissions = (0.02 + 1e-9 * rng.random((rows, 6)) for rows in (6, 50))
+    close = Chain(np.full(6, 1 / 6), transitions, emissions, np.ones(6))
+    assert np.isnan(rounded_scores(close, pack(parts))).all()
+
+
+def test_rounding_errors_that_add_up_are_doubted():
+    """A state loses 0.4 of a unit at each token, which rounding hides, and then gains 10."""
+    unit = 2.0**-26
+    emissions = np.exp([[0, -0.4 * unit], [-10 * unit, 0]])
+    chain = Chain(np.full(2, 0.5), np.eye(2), emissions, np.ones(2))
+    assert np.isnan(rounded_scores(chain, pack([np.repeat([0, 1], [60, 1])]))).all()
 
 
 def test_viterbi_skips_states_that_cannot_emit(joins):

@@ -27,8 +27,9 @@ class Lanes:
     def __init__(self, tokens: Ints, starts: Ints, lengths: Ints) -> None:
         self.count = len(starts)
         self.size = int(lengths.sum())
+        self.longest = int(lengths[0])
         self.starts = starts
-        self._widths = np.searchsorted(-lengths, -np.arange(lengths[0]))
+        self._widths = np.searchsorted(-lengths, -np.arange(self.longest))
         self._bounds = offsets_of(self._widths)
         drops = np.flatnonzero(np.diff(self._widths[1:], prepend=0, append=0)) + 1
         self._stretches = list(pairwise(drops.tolist()))  # of steps of one width

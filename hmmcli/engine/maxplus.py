@@ -12,17 +12,17 @@ from hmmcli.arrays import Floats, Ints
 from hmmcli.engine.arithmetic import Arithmetic
 from hmmcli.engine.chain import Chain
 
-_BLOCK_CELLS = 250_000  # formed in one call: more leave the cache, and fewer starve other threads
+_BLOCK_BYTES = 2_000_000  # formed in one call: more leave the cache, and fewer starve other threads
 _FEW_CELLS = 16_000  # up to which it is quickest to spend no calls on their layout
-_LINE = 8  # floats in a cache line
-_WHOLE_LINE = np.dtype((np.void, 8 * _LINE))
+_LINE = np.dtype((np.void, 64))  # of the cache
 _LONG_LOOP = 512  # NumPy spends as long on starting an inner loop as on 100 elements in it
 
 
-def _aligned(*shape: int) -> Floats:
+def _aligned(like: Floats, *shape: int) -> Floats:
     """An empty array that starts on a cache line, which makes vector stores a fifth faster."""
-    spare = np.empty(prod(shape) + _LINE)
-    return np.ndarray(shape, np.float64, spare, -addressof(c_char.from_buffer(spare.data)) % 64)
+    spare = np.empty(prod(shape) * like.itemsize + _LINE.itemsize, np.uint8)
+    offset = -addressof(c_char.from_buffer(spare.data)) % _LINE.itemsize
+    return np.ndarray(shape, like.dtype, spare, offset)
 
 
 def best_sums(left: Floats, right: Floats) -> Floats:
@@ -32,8 +32,8 @@ def best_sums(left: Floats, right: Floats) -> Floats:
         few: Floats = np.maximum.reduce(np.add(left, right, order="C"))
         return few
     terms, count, *rest = both.shape
-    block = -(-count // min(-(-both.size // _BLOCK_CELLS), count))
-    work = _aligned(count + terms * block, *rest)
+    block = -(-count // min(-(-both.size * left.itemsize // _BLOCK_BYTES), count))
+    work = _aligned(left, count + terms * block, *rest)
     best, sums = work[:count], work[count:].reshape(terms, block, *rest)
     for at in range(0, count, block):
         part = slice(at, at + block)
@@ -54,7 +54,6 @@ class MaxPlus(Arithmetic):
         self.step_cost = 12_000 + 400 * chain.size
         self.lane_cost = 3 + 2.5 * chain.size + 0.25 * chain.size**2
         self.width = max(65536 // chain.size, min(131072 // chain.size, 8192), 1024)
-        self.emissions = self._laid_out(self.emissions)
 
     def _laid_out(self, table: Floats) -> Floats:
         return np.asfortranarray(table)
@@ -63,41 +62,50 @@ class MaxPlus(Arithmetic):
     def _arrivals(self) -> Floats:
         return self._laid_out(self.transitions.T)
 
+    @cached_property
+    def _emissions(self) -> Floats:
+        return self._laid_out(self.emissions)
+
+    def emitted(self, symbols: Ints) -> Floats:
+        return self.rows(self._emissions, symbols.ravel()).reshape(*symbols.shape, -1)
+
     def empty(self, rows: int) -> Floats:
-        return np.empty((self.chain.size, rows)).T
+        return np.empty((self.chain.size, rows), self.transitions.dtype).T
 
     def rows(self, table: NDArray[Any], index: Ints) -> NDArray[Any]:
         return table.T.take(index, 1, None, "clip").T
 
     def transit(self, vectors: Floats) -> Floats:
         lanes, size = vectors.shape
-        is_few = lanes * size**2 <= _FEW_CELLS
-        if lanes < (size if is_few else _LINE) or 2 * size >= _LONG_LOOP > lanes:
+        is_few, line = lanes * size**2 <= _FEW_CELLS, _LINE.itemsize // vectors.itemsize
+        if lanes < (size if is_few else line) or 2 * size >= _LONG_LOOP > lanes:
             return best_sums(vectors.T[:, :, None], self.transitions[:, None, :])
         padded = vectors.T
-        if not is_few and size > _LINE:
-            padded = _aligned(size, lanes + -lanes % _LINE)
+        if not is_few and size > 8:
+            padded = _aligned(vectors, size, lanes + -lanes % line)
             padded[:, :lanes], padded[:, lanes:] = vectors.T, 0
-            if lanes < min(_LINE * size, _LONG_LOOP):
+            if lanes < min(line * size, _LONG_LOOP * line // 8):
                 return self._transit_by_diagonals(padded)[:, :lanes].T
         return best_sums(padded[:, None, :], self.transitions[:, :, None])[:, :lanes].T
 
     @cached_property
     def _diagonals(self) -> Floats:
-        """At [d, 0, 8j + lane], the transition into state j from the state d after it."""
+        """At [d, 0], a line for each state j: the transition into it from the state d after it."""
         size, states = self.chain.size, np.arange(self.chain.size)
-        diagonals = _aligned(size, size, _LINE)
+        diagonals = _aligned(
+            self.transitions, size, size, _LINE.itemsize // self.transitions.itemsize
+        )
         diagonals[...] = self.transitions[(states[:, None] + states) % size, states, None]
         return diagonals.reshape(size, 1, -1)
 
     def _transit_by_diagonals(self, padded: Floats) -> Floats:
-        """With few lanes and few states, one inner loop covers all states of eight lanes."""
-        size, lines = len(padded), padded.view(_WHOLE_LINE)
-        twice = _aligned(lines.shape[1], 2, size * _LINE)
-        twice.view(_WHOLE_LINE)[...] = lines.T[:, None]
-        shape, strides = (size, len(twice), size * _LINE), (8 * _LINE, twice.strides[0], 8)
-        best = best_sums(np.ndarray(shape, np.float64, twice, 0, strides), self._diagonals)
-        lines[...] = best.view(_WHOLE_LINE).T
+        """With few lanes and few states, one inner loop covers all states of a line of lanes."""
+        lines, (size, _, cells) = padded.view(_LINE), self._diagonals.shape
+        twice = _aligned(padded, lines.shape[1], 2, cells)
+        twice.view(_LINE)[...] = lines.T[:, None]
+        strides = _LINE.itemsize, twice.strides[0], twice.itemsize
+        shifted = np.ndarray((size, len(twice), cells), twice.dtype, twice, 0, strides)
+        lines[...] = best_sums(shifted, self._diagonals).view(_LINE).T
         return padded
 
     def arrivals(self, symbols: Ints, states: Ints) -> Floats:

@@ -20,6 +20,7 @@ from hmmcli.engine.maxplus import MaxPlus
 from hmmcli.engine.scaled import Scaled
 
 GROUP_TOKENS = 1 << 22
+LONGEST_ROUNDED = 2000  # the chance of a doubt grows as the square of the length
 _NEVER_CUT = 200
 _ONE_WAY_STEPS = 200
 _SLAB_CELLS = 1 << 20  # of the transfer matrices that exist at one time
@@ -122,6 +123,15 @@ def viterbi_span(plain: MaxPlus, sequences: Sequences) -> int:
     stepping = tokens * GramMaxPlus.lane_cost_at(size) / span + 25_000 * len(sequences)
     tabling = alphabet**span * size**2 * (size + 15) + 50_000 * size * span
     return span if stepping + tabling < tokens * plain.lane_cost else 0
+
+
+def worth_rounding(plain: MaxPlus, sequences: Sequences) -> bool:
+    """In a chain that cannot forget, best paths often run through states that are far behind."""
+    chain, lengths = plain.chain, sequences.lengths
+    if type(plain) is not MaxPlus or chain.size < 16:
+        return False
+    saving = 0.1 * chain.size**2 * int(lengths[lengths <= LONGEST_ROUNDED].sum())
+    return saving > 5_000_000 + 10 * chain.emissions.size and chain.can_forget
 
 
 def block_steps(states: int, steps: int) -> int:

@@ -14,6 +14,7 @@ from hmmcli.engine.lanes import Lanes
 from hmmcli.engine.layout import Layout
 from hmmcli.engine.maxplus import MaxPlus, PrunedMaxPlus
 from hmmcli.engine.oneway import OneWay
+from hmmcli.engine.rounded import RoundedMaxPlus
 from hmmcli.engine.sweep import Sweep, sweep
 
 _LEAST_STATES_TO_PRUNE = 24
@@ -28,8 +29,29 @@ class Paths(NamedTuple):
 def best_paths(chain: Chain, sequences: Sequences) -> Paths:
     plain = _arithmetic_for(chain, sequences)
     span = plan.viterbi_span(plain, sequences)
-    if not span:
-        return _Tracer(plain, sequences).run()
+    if span:
+        return _by_grams(chain, sequences, span)
+    if plan.worth_rounding(plain, sequences):
+        return _by_rounding(plain, sequences)
+    return _Tracer(plain, sequences).run()
+
+
+def _by_rounding(plain: MaxPlus, sequences: Sequences) -> Paths:
+    """And in floats for the sequences that are too long for that, or that it leaves in doubt."""
+    rounded = RoundedMaxPlus(plain.chain)
+    layout = Layout(rounded, sequences)
+    short = layout.whole[layout.lengths[layout.whole] <= plan.LONGEST_ROUNDED]
+    scores = np.full(len(sequences), np.nan)
+    states = np.empty(len(sequences.tokens), index_type(plain.chain.size))
+    scores[layout.owners[short]] = rounded.trace(layout, short, states)
+    if len(rest := np.flatnonzero(np.isnan(scores))):
+        scores[rest], states[sequences.positions(rest)] = _Tracer(
+            plain, sequences.select(rest)
+        ).run()
+    return Paths(scores, states)
+
+
+def _by_grams(chain: Chain, sequences: Sequences, span: int) -> Paths:
     tabled = GramMaxPlus(chain, sequences.alphabet, span)
     parts = [tabled.compress(part) for part in np.split(sequences.tokens, sequences.offsets[1:-1])]
     grams = Sequences.of(parts)
