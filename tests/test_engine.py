@@ -207,7 +207,7 @@ def rounded_scores(chain, sequences):
 
 def test_rounding_vouches_for_clear_paths_and_not_for_close_ones():
     rng = np.random.default_rng(0)
-    parts = list(rng.integers(50, size=(200, 30)))
+    parts = [rng.permutation(50)[:30] for _ in range(200)]  # a repeated symbol can make a tie
     clear = random_chain(rng, "dense", 6, 50)
     assert_allclose(rounded_scores(clear, pack(parts)), [in_log_space(clear, p)[1] for p in parts])
     # Every difference is about as large as the rounding.

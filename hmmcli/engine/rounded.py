@@ -73,7 +73,7 @@ class RoundedMaxPlus(MaxPlus):
         return scores
 
     def _trace(self, lanes: Lanes, entry: Floats, path: Ints) -> Floats:
-        """The walk back adds each step's arrivals to the stored δ, and then checks a run of them."""
+        """The walk back adds each step's arrivals to the stored δ, then checks a run of them."""
         swept, size = sweep(self, lanes, entry, keep=True), np.intp(self.chain.size)
         closing, tokens = swept.last + self._end, lanes.longest
         states = first_best(closing)
