@@ -1,5 +1,6 @@
 """Array types, and the few array idioms that every layer uses."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ def log(values: Floats) -> Floats:
         return np.log(values)
 
 
+@cache
 def index_type(count: int) -> np.dtype[Any]:
     """The narrowest integer type that can number `count` things."""
     return np.min_scalar_type(max(count - 1, 0))

@@ -8,7 +8,7 @@ from hmmcli.arrays import Floats, Ints, first_best, index_type, look_up
 from hmmcli.engine.arithmetic import Arithmetic, Links
 from hmmcli.engine.chain import Chain
 from hmmcli.engine.grams import links_of, spell
-from hmmcli.engine.maxplus import MaxPlus
+from hmmcli.engine.maxplus import MaxPlus, aligned
 
 
 class GramMaxPlus(MaxPlus):
@@ -24,8 +24,12 @@ class GramMaxPlus(MaxPlus):
         self.width = max(65536 // size**2, 256)
         scores, paths = _best_ways(chain.log_steps(alphabet).transpose(1, 2, 0), span)
         self._paths = paths.reshape(-1, span)
-        self._by_source = scores.swapaxes(1, 2).copy()  # from × gram × to
-        self._by_target = scores.transpose(2, 1, 0).reshape(-1, size)
+        # Aligned, since rows are fetched at random and one of 8 states then takes a single line.
+        count = scores.shape[2]
+        self._by_source = aligned(scores, size, count, size)  # from × gram × to
+        self._by_source[...] = scores.swapaxes(1, 2)
+        self._by_target = aligned(scores, count * size, size)
+        self._by_target.reshape(count, size, size)[...] = scores.T
 
     @staticmethod
     def lane_cost_at(states: int) -> float:

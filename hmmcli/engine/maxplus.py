@@ -18,7 +18,7 @@ _LINE = np.dtype((np.void, 64))  # of the cache
 _LONG_LOOP = 512  # NumPy spends as long on starting an inner loop as on 100 elements in it
 
 
-def _aligned(like: Floats, *shape: int) -> Floats:
+def aligned(like: Floats, *shape: int) -> Floats:
     """An empty array that starts on a cache line, which makes vector stores a fifth faster."""
     spare = np.empty(prod(shape) * like.itemsize + _LINE.itemsize, np.uint8)
     offset = -addressof(c_char.from_buffer(spare.data)) % _LINE.itemsize
@@ -33,7 +33,7 @@ def best_sums(left: Floats, right: Floats) -> Floats:
         return few
     terms, count, *rest = both.shape
     block = -(-count // min(-(-both.size * left.itemsize // _BLOCK_BYTES), count))
-    work = _aligned(left, count + terms * block, *rest)
+    work = aligned(left, count + terms * block, *rest)
     best, sums = work[:count], work[count:].reshape(terms, block, *rest)
     for at in range(0, count, block):
         part = slice(at, at + block)
@@ -82,7 +82,7 @@ class MaxPlus(Arithmetic):
             return best_sums(vectors.T[:, :, None], self.transitions[:, None, :])
         padded = vectors.T
         if not is_few and size > 8:
-            padded = _aligned(vectors, size, lanes + -lanes % line)
+            padded = aligned(vectors, size, lanes + -lanes % line)
             padded[:, :lanes], padded[:, lanes:] = vectors.T, 0
             if lanes < min(line * size, _LONG_LOOP * line // 8):
                 return self._transit_by_diagonals(padded)[:, :lanes].T
@@ -92,7 +92,7 @@ class MaxPlus(Arithmetic):
     def _diagonals(self) -> Floats:
         """At [d, 0], a line for each state j: the transition into it from the state d after it."""
         size, states = self.chain.size, np.arange(self.chain.size)
-        diagonals = _aligned(
+        diagonals = aligned(
             self.transitions, size, size, _LINE.itemsize // self.transitions.itemsize
         )
         diagonals[...] = self.transitions[(states[:, None] + states) % size, states, None]
@@ -101,7 +101,7 @@ class MaxPlus(Arithmetic):
     def _transit_by_diagonals(self, padded: Floats) -> Floats:
         """With few lanes and few states, one inner loop covers all states of a line of lanes."""
         lines, (size, _, cells) = padded.view(_LINE), self._diagonals.shape
-        twice = _aligned(padded, lines.shape[1], 2, cells)
+        twice = aligned(padded, lines.shape[1], 2, cells)
         twice.view(_LINE)[...] = lines.T[:, None]
         strides = _LINE.itemsize, twice.strides[0], twice.itemsize
         shifted = np.ndarray((size, len(twice), cells), twice.dtype, twice, 0, strides)

@@ -161,9 +161,10 @@ class _Tracer:
     def _last_states_of(self, pieces: Ints, swept: Sweep) -> Ints:
         """Certain where a sequence ends; elsewhere a guess, from a look into the next piece."""
         arithmetic, layout = self._arithmetic, self._layout
-        states: Ints = (swept.last + arithmetic.chain.log_end).argmax(axis=1)
         inner = np.flatnonzero(~layout.is_last[pieces])
-        if len(inner):
+        ends = np.where(layout.is_last[pieces, None], arithmetic.chain.log_end, 0)
+        states: Ints = (swept.last + ends).argmax(axis=1)
+        if len(inner) and self._look_ahead:
             starts = layout.starts[pieces[inner] + 1]
             lanes = Lanes.near(layout.sequences.tokens, starts, self._look_ahead)
             ahead = sweep(arithmetic, lanes, swept.last[inner], keep=True)
