@@ -16,7 +16,7 @@ from hmmcli.arrays import Flags, Floats, Ints, log
 from hmmcli.engine.chain import Chain
 from hmmcli.engine.scan import scan
 
-Times = Callable[[Floats, Floats, Floats], Floats]  # into the third
+Operation = Callable[[Floats, Floats, Floats], Floats]  # on two arrays, into the third
 # For each state to itself and each other possible step: its logarithm at each symbol.
 Links = dict[tuple[int, int], Floats]
 
@@ -63,7 +63,7 @@ class Arithmetic(ABC):
 
     span = 1  # tokens a step
     period = 1 << 62  # steps between rescalings
-    times: Times = np.add
+    times: Operation = np.add
     stored_cells = 4_000_000  # the most floats that one thread's table may hold
     buffer_size = 8192  # for ufuncs; this is the default
     nats_to_forget = 60  # roughly: a wrong guess must fade to within rounding
@@ -100,7 +100,15 @@ class Arithmetic(ABC):
 
     def emitted(self, symbols: Ints) -> Floats:
         """step × lane × state"""
-        return self.rows(self.emissions, symbols.ravel()).reshape(*symbols.shape, -1)
+        return self.rows(self._emissions, symbols.ravel()).reshape(*symbols.shape, -1)
+
+    @cached_property
+    def _emissions(self) -> Floats:
+        return self._laid_out(self.emissions)
+
+    def _laid_out(self, table: Floats) -> Floats:
+        """In the order in which `rows` reads it fastest."""
+        return np.ascontiguousarray(table)
 
     @abstractmethod
     def transit(self, vectors: Floats) -> Floats:

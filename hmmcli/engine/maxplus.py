@@ -62,13 +62,6 @@ class MaxPlus(Arithmetic):
     def _arrivals(self) -> Floats:
         return self._laid_out(self.transitions.T)
 
-    @cached_property
-    def _emissions(self) -> Floats:
-        return self._laid_out(self.emissions)
-
-    def emitted(self, symbols: Ints) -> Floats:
-        return self.rows(self._emissions, symbols.ravel()).reshape(*symbols.shape, -1)
-
     def empty(self, rows: int) -> Floats:
         return np.empty((self.chain.size, rows), self.transitions.dtype).T
 
@@ -128,6 +121,7 @@ class PrunedMaxPlus(MaxPlus):
 
     empty = Arithmetic.empty
     rows = Arithmetic.rows
+    _laid_out = Arithmetic._laid_out
 
     def __init__(self, chain: Chain) -> None:
         super().__init__(chain)
@@ -142,9 +136,6 @@ class PrunedMaxPlus(MaxPlus):
         # At [leader, i]: how far behind state i can be and still beat the leader to somewhere.
         with np.errstate(invalid="ignore"):
             self._slack = np.array([np.fmax.reduce(moves - row, 1) for row in self.transitions])
-
-    def _laid_out(self, table: Floats) -> Floats:
-        return np.ascontiguousarray(table)
 
     def transit(self, vectors: Floats) -> Floats:
         count, size = vectors.shape

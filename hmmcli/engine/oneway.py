@@ -5,14 +5,14 @@ of the states before it. That is a recurrence in one number, which halving solve
 Everything is in logarithms, and the time grows with the transitions that are not 0.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
 
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, first_best, index_type
 from hmmcli.engine import plan
-from hmmcli.engine.arithmetic import Links
+from hmmcli.engine.arithmetic import Links, Operation
 from hmmcli.engine.chain import Sequences, reachable
 
 
@@ -34,7 +34,7 @@ class OneWay:
     def __init__(
         self,
         links: Links,
-        plus: Callable[[Floats, Floats, Floats], Floats],
+        plus: Operation,
         sequences: Sequences,
         entries: Floats,
     ) -> None:

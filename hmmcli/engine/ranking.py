@@ -14,7 +14,7 @@ from hmmcli.arrays import Floats, Ints, index_type
 from hmmcli.engine.chain import Chain, Sequences
 from hmmcli.engine.forward import log_table
 from hmmcli.engine.maxplus import MaxPlus
-from hmmcli.engine.viterbi import Paths
+from hmmcli.engine.tracing import Paths
 
 Ranking = list[tuple[float, Ints]]  # log P(tokens, path) and the path, best first
 

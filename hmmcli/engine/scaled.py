@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from hmmcli.arrays import Flags, Floats, log
-from hmmcli.engine.arithmetic import Summing, Times, finite_peak
+from hmmcli.engine.arithmetic import Operation, Summing, finite_peak
 from hmmcli.engine.chain import Chain
 from hmmcli.engine.scan import scan
 
@@ -26,7 +26,7 @@ _ones = cache(np.ones)  # a product with these sums short rows faster than `sum`
 
 
 class Scaled(Summing):
-    times: Times = np.multiply
+    times: Operation = np.multiply
 
     def __init__(self, chain: Chain) -> None:
         super().__init__(chain, chain.transitions, chain.emissions)

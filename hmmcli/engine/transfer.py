@@ -75,16 +75,12 @@ class Transfer:
 
     def _matrices(self, ranks: slice) -> Floats:
         """Of some of the cut pieces."""
-        arithmetic, pieces, size = (
-            self._arithmetic,
-            self._layout.cut[ranks],
-            self._arithmetic.chain.size,
-        )
+        arithmetic, pieces = self._arithmetic, self._layout.cut[ranks]
+        size = arithmetic.chain.size
         if not self._span or not isinstance(arithmetic, Scaled):
             entry = np.tile(log(np.eye(size)), (len(pieces), 1))
-            return self._layout.carry(arithmetic, pieces.repeat(size), entry).reshape(
-                -1, size, size
-            )
+            rows = self._layout.carry(arithmetic, pieces.repeat(size), entry)
+            return rows.reshape(-1, size, size)
         table, grams = self._tabled
 
         def multiply(some: Ints) -> Floats:
