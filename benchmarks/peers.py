@@ -3,7 +3,7 @@
 import numpy as np
 from hmmlearn.hmm import CategoricalHMM
 
-from hmmcli.arrays import shares
+from hmmcli.arrays import normalised
 from hmmcli.engine.counts import Expectation
 from hmmcli.engine.forward import log_likelihoods
 from hmmcli.engine.smoothing import posteriors
@@ -15,7 +15,7 @@ WORK = ["forward", "Viterbi", "posteriors", "EM update"]
 def ours(chain, sequences):
     def update():
         counts = Expectation(sequences)(chain)
-        return shares(counts.transitions), shares(counts.emissions.T)
+        return normalised(counts.transitions), normalised(counts.emissions.T)
 
     return {
         "forward": (lambda: log_likelihoods(chain, sequences), np.sum),
@@ -93,5 +93,8 @@ def dynamax(chain, sequences):
             compiled(lambda x: over(inference.hmm_smoother)(x).smoothed_probs),
             lambda parts: sum(map(occupancy, parts)),
         ),
-        "EM update": (compiled(counts), lambda parts: shares(np.array(sum(p[0] for p in parts)))),
+        "EM update": (
+            compiled(counts),
+            lambda parts: normalised(np.array(sum(p[0] for p in parts))),
+        ),
     }

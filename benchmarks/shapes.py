@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from hmmcli.arrays import offsets_of
-from hmmcli.corpus import code
 from hmmcli.engine.chain import Chain, Sequences
 from hmmcli.engine.sampling import draw
 from hmmcli.formats.models import save_model
 from hmmcli.formats.readers import read_all
 from hmmcli.formats.readers.options import ReadOptions
 from hmmcli.model import Model
+from hmmcli.sequences import code
 
 
 def random_chain(states, symbols, kind="dense", stay=0.9999, seed=0):

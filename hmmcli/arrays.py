@@ -34,7 +34,7 @@ def offsets_of(lengths: Ints | Flags | list[int]) -> Ints:
     return offsets
 
 
-def spans(starts: Ints, lengths: Ints) -> Ints:
+def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The ranges `start, start + 1, ...` of the given lengths, one after another."""
     offsets = offsets_of(lengths)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
@@ -54,6 +54,24 @@ def tally(index: Ints, size: int) -> Ints:
     for at in range(0, len(index), _SLICE):
         counts += np.bincount(index[at : at + _SLICE], minlength=size)
     return counts
+
+
+def distinct_pairs(
+    left: Ints, left_size: int, right: Ints, right_size: int
+) -> tuple[Ints, Ints, Ints]:
+    """The two halves of each pair that occurs, and every position's number among those pairs."""
+    size = left_size * right_size
+    keys = left.astype(index_type(size + 1))
+    keys *= right_size
+    np.add(keys, right, out=keys, casting="unsafe")
+    if size > 4 * len(keys):
+        found, codes = np.unique(keys, return_inverse=True)
+    else:
+        used = tally(keys, size) > 0
+        found = np.flatnonzero(used)
+        codes = look_up((used.cumsum() - 1).astype(index_type(len(found))), keys)
+    halves = np.divmod(found.astype(np.int64), right_size)
+    return *halves, codes.astype(index_type(len(found)), copy=False)
 
 
 def stretch_sums(table: NDArray[Any], index: Ints, offsets: Ints) -> NDArray[Any]:
@@ -85,7 +103,7 @@ def first_best(rows: Floats) -> Ints:
     return best
 
 
-def shares(counts: Floats, fallback: Floats | float = 0.0) -> Floats:
+def normalised(counts: Floats, fallback: Floats | float = 0.0) -> Floats:
     """Counts divided by their sum along the last axis; `fallback` where that sum is 0."""
     totals = counts.sum(axis=-1, keepdims=True)
     result = np.empty_like(counts, dtype=np.float64)

@@ -10,11 +10,11 @@ import numpy as np
 
 from hmmcli import spelling
 from hmmcli.arrays import Flags, Floats, Ints, look_up, stretch_sums
-from hmmcli.corpus import MISSING, Batch
 from hmmcli.engine.chain import Chain, Sequences
 from hmmcli.errors import UserError, quoted
 from hmmcli.misreads import check_known, unknown_token_remedy
 from hmmcli.model import Model
+from hmmcli.sequences import MISSING, Batch
 
 BASES = frozenset("ACGTU")
 AMBIGUOUS_BASES = frozenset("NRYSWKMBDHVX")

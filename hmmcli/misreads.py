@@ -9,9 +9,9 @@ from typing import NoReturn
 
 import numpy as np
 
-from hmmcli.corpus import Batch
 from hmmcli.errors import UserError, quoted, suggestion
 from hmmcli.model import Model
+from hmmcli.sequences import Batch
 
 _LOOKED_AT = 2000  # tokens
 _SEPARATORS = re.compile("[,;，]")

@@ -8,11 +8,11 @@ from functools import partial
 
 from hmmcli.cli.inputs import Input
 from hmmcli.cli.options import Running, need_extra
-from hmmcli.corpus import Batch
 from hmmcli.errors import UserError
 from hmmcli.formats.readers import read_all
 from hmmcli.formats.readers.options import ReadOptions
 from hmmcli.learning.workload import Shards
+from hmmcli.sequences import Batch
 
 
 @contextmanager

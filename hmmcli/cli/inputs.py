@@ -10,13 +10,13 @@ import typer
 
 from hmmcli import limits
 from hmmcli.cli.options import Running
-from hmmcli.corpus import WORD_STATES, Batch
 from hmmcli.display.progress import Bar, live
 from hmmcli.encoding import Encoded, Encoder, Unknown
 from hmmcli.errors import UserError
 from hmmcli.formats.readers import Data, Inline, read
 from hmmcli.formats.readers.options import InputFormat, ReadOptions
 from hmmcli.model import Model
+from hmmcli.sequences import WORD_STATES, Batch
 
 _BATCH_CELLS = 1 << 23  # numbers that a batch's results may take
 

@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from hmmcli.arrays import Floats, look_up
-from hmmcli.corpus import code
 from hmmcli.display.models import busiest
 from hmmcli.display.tables import name
 from hmmcli.errors import Notify
@@ -22,6 +21,7 @@ from hmmcli.formats import files
 from hmmcli.model import Model
 from hmmcli.results.decoding import Decoding, feature_of
 from hmmcli.results.structure import StateProfile
+from hmmcli.sequences import code
 
 if TYPE_CHECKING:
     from hmmcli.learning.unsupervised import Fit

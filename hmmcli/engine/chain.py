@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hmmcli.arrays import Flags, Floats, Ints, log, offsets_of, spans
+from hmmcli.arrays import Flags, Floats, Ints, log, offsets_of, ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,7 @@ class Sequences:
         """Where the tokens of the chosen sequences lie."""
         if (np.diff(chosen) == 1).all():
             return slice(self.offsets[chosen[0]], self.offsets[chosen[-1] + 1])
-        return spans(self.offsets[chosen], self.lengths[chosen])
+        return ranges(self.offsets[chosen], self.lengths[chosen])
 
     def select(self, chosen: Ints) -> "Sequences":
         return Sequences(self.tokens[self.positions(chosen)], offsets_of(self.lengths[chosen]))

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from hmmcli.arrays import Flags, Floats, Ints, offsets_of, spans
+from hmmcli.arrays import Flags, Floats, Ints, offsets_of, ranges
 from hmmcli.engine import plan
 from hmmcli.engine.arithmetic import Arithmetic
 from hmmcli.engine.chain import Sequences
@@ -46,7 +46,7 @@ class Layout:
         bounds = offsets_of(counts)
         self.first_pieces, self.last_pieces = bounds[:-1], bounds[1:] - 1
         self.owners = np.repeat(np.arange(len(lengths)), counts)
-        ranks = spans(np.zeros_like(counts), counts)
+        ranks = ranges(np.zeros_like(counts), counts)
         self.starts = sequences.offsets[self.owners] + ranks * self.steps
         self.lengths = np.full(bounds[-1], self.steps + 1)
         self.lengths[self.last_pieces] = sequences.offsets[1:] - self.starts[self.last_pieces]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Ints, shares
+from hmmcli.arrays import Ints, normalised
 from hmmcli.engine.arithmetic import Arithmetic
 from hmmcli.engine.chain import Sequences
 from hmmcli.engine.gramviterbi import GramMaxPlus
@@ -146,7 +146,7 @@ def _memory(arithmetic: Arithmetic, sequences: Sequences) -> int:
     """
     chain = arithmetic.chain
     rows = chain.emissions[sequences.sample] if arithmetic.span == 1 else chain.emissions
-    roots = np.sqrt(shares(shares(rows).T))
+    roots = np.sqrt(normalised(normalised(rows).T))
     likeness = roots @ roots.T
     np.fill_diagonal(likeness, 0)
     telling = 4 * (1 - likeness.max(axis=1))

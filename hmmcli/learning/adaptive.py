@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hmmcli.arrays import Floats, shares
+from hmmcli.arrays import Floats, normalised
 from hmmcli.engine.counts import Counts
 from hmmcli.learning.estimation import count_rows, estimate
 from hmmcli.learning.guessing import RARE, guessed_counts
@@ -38,7 +38,7 @@ def smoothed_model(like: Model, counts: Counts, allowed: dict[str, Floats]) -> M
 def _witten_bell(counts: Floats, background: Floats) -> Floats:
     """Each row gains as many counts as it has distinct outcomes, spread like the background."""
     distinct: Floats = np.maximum(np.count_nonzero(counts, axis=1), 1.0)
-    return distinct[:, None] * shares(background)
+    return distinct[:, None] * normalised(background)
 
 
 def _shortened(row: Floats) -> Floats:
@@ -52,5 +52,5 @@ def _shortened(row: Floats) -> Floats:
     scales = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(row[small])))
     short = np.zeros(len(row))
     short[small] = np.round(row[small] * scales) / scales
-    short[great] = shares(row[great]) * (1 - short.sum())
+    short[great] = normalised(row[great]) * (1 - short.sum())
     return short

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, shares
+from hmmcli.arrays import Floats, normalised
 from hmmcli.engine.counts import Counts
 from hmmcli.learning.estimation import estimate
 from hmmcli.learning.workload import Workload
@@ -106,7 +106,7 @@ class Run:
         if step > 1:
             for part, a, r, v in zip(free, zero, slopes, bends, strict=True):
                 leapt = np.square(a + 2 * step * r + step**2 * v)
-                rows[part] = shares(np.where(rows[part] > 0, leapt, 0), rows[part])
+                rows[part] = normalised(np.where(rows[part] > 0, leapt, 0), rows[part])
             point = self._visit(after.with_rows(rows))
             if point.objective >= self.point.objective:
                 self._longest_step = max(self._longest_step, 2 * step)

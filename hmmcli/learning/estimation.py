@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from hmmcli.arrays import Floats, shares
+from hmmcli.arrays import Floats, normalised
 from hmmcli.engine.counts import Counts
 from hmmcli.errors import UserError
 from hmmcli.model import Model
@@ -32,7 +32,7 @@ def estimate(
     rows = like.rows()
     for part, found in count_rows(counts, like).items():
         if part not in frozen:
-            rows[part] = shares(found + prior[part] if part in prior else found, rows[part])
+            rows[part] = normalised(found + prior[part] if part in prior else found, rows[part])
     return like.with_rows(rows)
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli import spelling
-from hmmcli.arrays import Floats, Ints, shares
-from hmmcli.corpus import code
+from hmmcli.arrays import Floats, Ints, normalised
+from hmmcli.sequences import code
 
 RARE = 10  # tokens seen at most this often stand in for those never seen
 _PARENT_VOTES = 5.0  # how far a class leans on the next wider one
@@ -51,7 +51,7 @@ def guessed_counts(
     for at in range(0, len(symbols), 4096):
         part = slice(at, at + 4096)
         added = (1 - _SHARE_FROM_RELATED) * by_affix.rows[own[part]]
-        added += _SHARE_FROM_RELATED * shares(counts[part]) @ related
+        added += _SHARE_FROM_RELATED * normalised(counts[part]) @ related
         added *= _GUESS_IN_KNOWN if sparse else _GUESS_IN_CHARACTER
         if sparse:
             added *= (added >= _LEAST_ADDED * np.sqrt(totals[part, None])) | (counts[part] > 0)
@@ -62,7 +62,7 @@ def guessed_counts(
     weights = np.ones(len(unknown))
     weights[len(index) :] = 0.2 * len(index) / max(len(by_word.names), len(index))
     np.add.at(weights, own[totals == 1], 1)
-    unknown *= (max(int((totals == 1).sum()), 1) * shares(weights))[:, None]
+    unknown *= (max(int((totals == 1).sum()), 1) * normalised(weights))[:, None]
     return (*by_affix.names, *by_word.names), result
 
 
@@ -79,7 +79,7 @@ def _pooled(groups: Ints, rows: Floats, size: int, sources: Ints | None = None) 
 
 def _by_affix(symbols: Sequence[str], counts: Floats, totals: Floats) -> Guesses:
     rare = np.flatnonzero((totals > 0) & (totals <= RARE))
-    votes = shares(counts[rare])  # one for each rare token, however often it occurs
+    votes = normalised(counts[rare])  # one for each rare token, however often it occurs
     parents: dict[str, str] = {spelling.ANY: spelling.ANY}  # a parent comes before its children
     ballots: list[tuple[int, str]] = []
     inner: list[tuple[int, str]] = []
@@ -108,7 +108,7 @@ def _by_affix(symbols: Sequence[str], counts: Floats, totals: Floats) -> Guesses
     if inner:
         rows += _INNER_VOTE * tallied(inner)
     support, gains = rows.sum(axis=1), np.zeros(len(names))
-    rows[0] = shares(rows[0] + shares(counts.sum(axis=0) + 1))
+    rows[0] = normalised(rows[0] + normalised(counts.sum(axis=0) + 1))
     for at, name in enumerate(names[1:], 1):
         parent = rows[index[parents[name]]]
         rows[at] = (rows[at] + _PARENT_VOTES * parent) / (support[at] + _PARENT_VOTES)
@@ -162,4 +162,4 @@ def _related_states(counts: Floats, totals: Floats, background: Floats) -> Float
     mixed = np.count_nonzero(counts, axis=1) > 1
     pairs = (counts[mixed] / (totals[mixed, None] - 1)).T @ (counts[mixed] == 1)
     np.fill_diagonal(pairs, 0)
-    return shares(pairs + background)
+    return normalised(pairs + background)

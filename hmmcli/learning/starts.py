@@ -6,7 +6,7 @@ from itertools import cycle
 
 import numpy as np
 
-from hmmcli.arrays import Floats, shares
+from hmmcli.arrays import Floats, normalised
 from hmmcli.engine.counts import Counts
 from hmmcli.learning.estimation import estimate
 from hmmcli.learning.workload import Workload
@@ -20,7 +20,7 @@ def left_to_right(like: Model) -> Model:
     size, rows = len(like.states), like.rows()
     allowed = np.ones_like(rows["transitions"])
     allowed[:, :size] = np.eye(size) + np.eye(size, k=1)
-    return like.with_rows(rows | {"start": np.eye(size)[:1], "transitions": shares(allowed)})
+    return like.with_rows(rows | {"start": np.eye(size)[:1], "transitions": normalised(allowed)})
 
 
 def with_end(model: Model, data: Workload) -> Model:
@@ -38,18 +38,18 @@ def random_starts(like: Model, data: Workload, rng: "np.random.Generator") -> It
     for kind, spread in cycle(
         [("flat", 2.0), ("sticky", 0.3), ("flat", 1.0), ("sticky", 1.0), ("flat", 2.0)]
     ):
-        moves = shares(rng.exponential(size=(size, size)) * allowed)
+        moves = normalised(rng.exponential(size=(size, size)) * allowed)
         if kind == "sticky":
             moves = stay * np.eye(size) + (1 - stay) * moves
         noise = np.exp(spread * rng.standard_normal(like.emissions.shape))
-        emissions = shares(noise * (data.frequencies + 0.01))
+        emissions = normalised(noise * (data.frequencies + 0.01))
         model = replace(like, transitions=moves, emissions=emissions, end=None)
         yield kind, model if like.end is None else with_end(model, data)
 
 
 def _revived(model: Model, like: Model, data: Workload, share: float) -> Model:
     """With a little of every row spread over all that `like` allows, since EM never undoes a 0."""
-    background = like.rows() | {"emissions": shares(data.frequencies + 0.01)}
+    background = like.rows() | {"emissions": normalised(data.frequencies + 0.01)}
     return model.with_rows(
         {p: (1 - share) * rows + share * background[p] for p, rows in model.rows().items()}
     )
@@ -73,7 +73,7 @@ def rearranged_starts(
         merge[freed] = merge[kept]
         # The state that is least sure of what comes next has most to gain from a split.
         doubt = _information(merge.T @ emitted) + _information(merge.T @ counts.transitions @ merge)
-        split = rng.choice(size, p=shares((doubt + 1e-9) * merge.any(axis=0)))
+        split = rng.choice(size, p=normalised((doubt + 1e-9) * merge.any(axis=0)))
         halve = np.eye(size)
         halve[split, [split, freed]] = 0.5
         mapping = merge @ halve
@@ -99,13 +99,13 @@ def rearranged_starts(
 
 def _information(rows: Floats) -> Floats:
     """The nats needed to spell out each row's counts."""
-    nats: Floats = -(rows * np.log(shares(rows) + 1e-300)).sum(axis=1)
+    nats: Floats = -(rows * np.log(normalised(rows) + 1e-300)).sum(axis=1)
     return nats
 
 
 def _cheapest_merges(rows: Floats) -> list[tuple[int, int]]:
     """Pairs of states, by how little is lost in pooling their counts, to second order."""
-    sizes, roots = rows.sum(axis=1) + 1e-9, np.sqrt(shares(rows))
+    sizes, roots = rows.sum(axis=1) + 1e-9, np.sqrt(normalised(rows))
     losses = (1 - roots @ roots.T) * np.outer(sizes, sizes) / np.add.outer(sizes, sizes)
     first, second = np.triu_indices(len(rows), 1)
     order = np.argsort(losses[first, second], kind="stable")

@@ -7,7 +7,6 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.arrays import Floats, Ints, look_up
-from hmmcli.corpus import MISSING, WORD_STATES, Batch, Coded
 from hmmcli.engine.counts import Counts
 from hmmcli.errors import Notify, listed
 from hmmcli.learning import adaptive
@@ -19,6 +18,7 @@ from hmmcli.learning.estimation import (
     uniform_model,
 )
 from hmmcli.model import PARTS, Model
+from hmmcli.sequences import MISSING, WORD_STATES, Batch, Coded
 
 
 class Trained(NamedTuple):

@@ -8,7 +8,6 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.arrays import Floats
-from hmmcli.corpus import MISSING
 from hmmcli.encoding import AMBIGUOUS_BASES, BASES, Encoded
 from hmmcli.learning import starts
 from hmmcli.learning.baum_welch import Iteration, Point, Rules, Run, Stop
@@ -17,6 +16,7 @@ from hmmcli.learning.search import Attempt, search
 from hmmcli.learning.workload import Census, Workload
 from hmmcli.model import Model, information_criteria
 from hmmcli.results.evaluation import evaluate
+from hmmcli.sequences import MISSING
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from hmmcli.arrays import Ints, index_type, offsets_of, spans, tally
-from hmmcli.corpus import Batch
+from hmmcli.arrays import Ints, index_type, offsets_of, ranges, tally
 from hmmcli.encoding import Encoded, Encoder, chain_of
 from hmmcli.engine.chain import Chain, Sequences
 from hmmcli.engine.counts import Counts, Expectation
@@ -19,6 +18,7 @@ from hmmcli.errors import UserError
 from hmmcli.misreads import check_learnable
 from hmmcli.model import Model
 from hmmcli.results.evaluation import evaluate
+from hmmcli.sequences import Batch
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -126,7 +126,7 @@ class Shard:
                 )
                 kept = long[near] | (firsts[near] >= window)
                 if kept.any():
-                    tokens = part.tokens[spans(starts[kept], lengths[kept])]
+                    tokens = part.tokens[ranges(starts[kept], lengths[kept])]
                     found.append(Sequences(tokens, offsets_of(lengths[kept])))
             offset += len(part.tokens)
         return found

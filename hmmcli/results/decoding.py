@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hmmcli.arrays import Flags, Floats, Ints, look_up
-from hmmcli.corpus import Coded
 from hmmcli.encoding import Encoded
 from hmmcli.engine.forward import log_likelihoods
 from hmmcli.engine.smoothing import posteriors
 from hmmcli.engine.viterbi import best_paths, path_log_probabilities
+from hmmcli.sequences import Coded
 
 if TYPE_CHECKING:
     from hmmcli.engine.ranking import Ranking

@@ -7,7 +7,6 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.arrays import Ints, index_type
-from hmmcli.corpus import Batch, Coded, Origins
 from hmmcli.encoding import Encoded, chain_of
 from hmmcli.engine.chain import reachable
 from hmmcli.engine.sampling import draw
@@ -17,6 +16,7 @@ from hmmcli.model import Model
 from hmmcli.results.decoding import Decoding
 from hmmcli.results.prediction import UNKNOWN
 from hmmcli.results.structure import long_run_shares
+from hmmcli.sequences import Batch, Coded, Origins
 
 
 def sample(model: Model, count: int, length: int | None, seed: int) -> Iterator[Decoding]:
@@ -37,7 +37,7 @@ def sample(model: Model, count: int, length: int | None, seed: int) -> Iterator[
         path, codes = np.concatenate([*held, block[:, : stops[-1]]], axis=1)
         held = [block[:, stops[-1] :]]
         origins = Origins(offsets[:-1], done + 1 + np.arange(len(stops)))
-        batch = Batch("<sample>", Coded(names, codes), offsets, origins)
+        batch = Batch("<sample>", [Coded(names, codes)], offsets, origins)
         encoded = Encoded(batch, model, np.arange(len(names)), np.zeros(len(names), bool))
         scores = path_log_probabilities(chain, encoded.sequences, path)
         yield Decoding(encoded, path, scores, np.ones(len(stops), bool))

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hmmcli.corpus import WORD_STATES, Coded
 from hmmcli.results.decoding import Decoding, word_starts
+from hmmcli.sequences import WORD_STATES, Coded
 
 _CONFUSIONS = 10
 _NO_PATH = ""

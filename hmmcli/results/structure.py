@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, log, shares
+from hmmcli.arrays import Floats, log, normalised
 from hmmcli.engine.arithmetic import log_sum
 from hmmcli.engine.chain import reachable
 from hmmcli.errors import listed
@@ -52,7 +52,7 @@ def long_run_shares(model: Model) -> Floats:
 
 def profiles(model: Model, occupancy: Floats | None = None) -> list[StateProfile]:
     """With each state's share of `occupancy`, or else of the long run."""
-    weights = long_run_shares(model) if occupancy is None else shares(occupancy)
+    weights = long_run_shares(model) if occupancy is None else normalised(occupancy)
     emissions = model.emissions[:, : len(model.symbols)]
     overall = (weights + 1e-6) @ emissions
     with np.errstate(divide="ignore"):

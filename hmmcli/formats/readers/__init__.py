@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from typing import NamedTuple
 
-from hmmcli.corpus import Batch
 from hmmcli.errors import UserError
 from hmmcli.formats import files
 from hmmcli.formats.readers.options import InputFormat, ReadOptions, Source
+from hmmcli.sequences import Batch
 
 INLINE = "-s"
 _EXTENSIONS = {

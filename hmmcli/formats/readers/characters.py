@@ -9,9 +9,9 @@ from unicodedata import normalize
 import numpy as np
 
 from hmmcli.arrays import Ints, index_type, offsets_of
-from hmmcli.corpus import WORD_STATES, Batch, Coded, Origins
 from hmmcli.formats.readers.options import Source
 from hmmcli.formats.readers.words import by_lines
+from hmmcli.sequences import WORD_STATES, Batch, Coded, Origins
 
 _RUN = 1 << 18
 _HEADER = re.compile(r"(>.*)")  # several times faster to search for
@@ -88,7 +88,7 @@ def read_fasta(source: Source) -> Iterator[Batch]:
             line, problem = int(origins.lines_of(np.array(0))), "a sequence has no >header"
             raise source.error(line, problem, "Add one, or use --input-format chars.")
         lengths = np.diff(bounds)
-        batch = Batch(source.name, tokens, offsets_of(lengths[lengths > 0]), origins)
+        batch = Batch(source.name, [tokens], offsets_of(lengths[lengths > 0]), origins)
         batch.names = list(compress(headers.values(), lengths.tolist()))
         for row in compress(headers, (lengths == 0).tolist()):
             batch.notes.append(f"{source.name}:{first_line + row}: an empty record was skipped")

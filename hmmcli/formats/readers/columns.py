@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from hmmcli.arrays import Flags, Ints
-from hmmcli.corpus import SLOT, Batch, Coded, Echo, Origins, code
 from hmmcli.errors import UserError, counted, quoted, suggestion
 from hmmcli.formats.readers.options import Source
+from hmmcli.sequences import SLOT, Batch, Coded, Echo, Origins, code
 
 _UP_TO_LAST_BLANK_LINE = re.compile(r"(?s:.*)\n[^\S\n]*\n")
 _RUN = 1 << 16
@@ -67,7 +67,7 @@ def by_paragraphs(
     paragraphs = np.cumsum(is_blank)[rows]
     offsets = np.append(np.flatnonzero(np.diff(paragraphs, prepend=-1)), len(rows))
     origins = Origins(np.arange(len(rows)), first_line + rows)
-    return Batch(source.name, tokens.composed(), offsets, origins)
+    return Batch(source.name, [tokens.composed()], offsets, origins)
 
 
 def _field(cells: list[list[str]], column: int, codes: Ints) -> Coded:

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hmmcli.arrays import Flags, Ints, offsets_of, spans
-from hmmcli.corpus import SLOT, Batch, Coded, Echo, code
+from hmmcli.arrays import Flags, Ints, offsets_of, ranges
 from hmmcli.formats.readers.columns import (
     by_paragraphs,
     column_index,
@@ -18,6 +17,7 @@ from hmmcli.formats.readers.columns import (
     runs,
 )
 from hmmcli.formats.readers.options import Source
+from hmmcli.sequences import SLOT, Batch, Coded, Echo, code
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _SENTENCE_ID = re.compile(r"\s*#\s*sent_id\s*=\s*(.*\S)")
@@ -45,20 +45,20 @@ class _Grid:
         """The rows whose id is a plain number, and whether that number is 1."""
         full = np.flatnonzero(self.is_full)
         starts, lengths = self._bounds(full, 0)
-        ids, offsets = self._data[spans(starts, lengths)], offsets_of(lengths)
+        ids, offsets = self._data[ranges(starts, lengths)], offsets_of(lengths)
         digits, inked = (np.diff(offsets_of(kind)[offsets]) for kind in (ids - 48 < 10, ids > 32))
         numbered = (digits > 0) & (digits == inked)
         return full[numbered], ((lengths == 2) & (self._data[starts] == ord("1")))[numbered]
 
     def template(self, rows: Ints, column: int) -> str:
         starts, lengths = self._bounds(rows, column)
-        rest = np.delete(self._data, spans(starts, lengths - 1))
+        rest = np.delete(self._data, ranges(starts, lengths - 1))
         return (
             np.insert(rest, starts - offsets_of(lengths - 1)[:-1], ord(SLOT))[1:].tobytes().decode()
         )
 
     def field(self, rows: Ints, column: int) -> Coded:
-        text = self._data[spans(*self._bounds(rows, column))].tobytes().decode()
+        text = self._data[ranges(*self._bounds(rows, column))].tobytes().decode()
         return code(run[:-1].split("\n") for run in runs(text.replace("\t", "\n"))).renamed(
             str.strip
         )

@@ -7,13 +7,13 @@ from operator import itemgetter
 import numpy as np
 
 from hmmcli.arrays import offsets_of
-from hmmcli.corpus import Batch, Coded, Coder, Origins, Sheet, code
 from hmmcli.errors import UserError, counted
 from hmmcli.formats.readers.columns import labelled
 from hmmcli.formats.readers.covariates import refuse_covariates
 from hmmcli.formats.readers.options import Source
 from hmmcli.formats.readers.table_layout import Row, TableLayout, find_layout
 from hmmcli.formats.readers.table_rows import Rows, parse_table, trimmed
+from hmmcli.sequences import Batch, Coded, Coder, Origins, Sheet, code
 
 _LOOKED_AT = 20_000  # cells
 _BATCH_CELLS = 1 << 20
@@ -108,7 +108,7 @@ def _wide(
         return None
     offsets = offsets_of([length for length in lengths if length])
     origins = Origins(offsets[:-1], np.array(list(compress(lines, lengths))))
-    batch = Batch(source.name, tokens, offsets, origins, names=list(compress(ids, lengths)))
+    batch = Batch(source.name, [tokens], offsets, origins, names=list(compress(ids, lengths)))
     header = layout.header and layout.observations([layout.header])[0]
     width = len(header or ())
     if layout.header and layout.id is not None:
@@ -141,7 +141,7 @@ def _long(source: Source, layout: TableLayout, runs: Iterator[Rows]) -> Iterator
         order, offsets = np.argsort(ids.codes, kind="stable"), offsets_of(np.bincount(ids.codes))
         names = ids.names
     origins = Origins(np.arange(len(order)), event_lines[order])
-    batch = Batch(source.name, tokens.select(order), offsets, origins, names=names)
+    batch = Batch(source.name, [tokens.select(order)], offsets, origins, names=names)
     if source.options.needs_labels:
         batch.labels = labelled(batch, others[-1].select(order), "")
     yield batch

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from hmmcli.arrays import Ints
-from hmmcli.corpus import Batch, Coded, Origins, code
 from hmmcli.errors import UserError, quoted
 from hmmcli.formats.readers.options import Source
+from hmmcli.sequences import Batch, Coded, Origins, code
 
 _RUN = 1 << 16
 _SPACE = re.compile(r"\s")
@@ -20,7 +20,7 @@ def by_lines(source: Source, first_line: int, tokens: Coded, line_ends: Ints) ->
     bounds = np.concatenate([[0], line_ends])
     offsets = bounds[np.diff(bounds, prepend=-1) > 0]
     origins = Origins(bounds[:-1], first_line + np.arange(len(line_ends)))
-    return Batch(source.name, tokens, offsets, origins)
+    return Batch(source.name, [tokens], offsets, origins)
 
 
 def _runs(text: str) -> Iterator[list[str]]:
@@ -41,7 +41,7 @@ def read_tokens(source: Source) -> Iterator[Batch]:
 
 def read_tagged(source: Source) -> Iterator[Batch]:
     for batch in read_tokens(source):
-        pairs = batch.tokens
+        (pairs,) = batch.channels
         position = pairs.first([not all(name.rpartition("/")) for name in pairs.names])
         if position is not None:
             remedy = (
@@ -50,7 +50,7 @@ def read_tagged(source: Source) -> Iterator[Batch]:
             )
             problem = f"{quoted(pairs.at(position))} is not a token with a label"
             raise UserError(problem, remedy, batch.where(position))
-        batch.tokens = pairs.renamed(lambda name: name.rpartition("/")[0])
+        batch.channels = [pairs.renamed(lambda name: name.rpartition("/")[0])]
         if source.options.needs_labels:
             batch.labels = pairs.renamed(lambda name: name.rpartition("/")[2])
         yield batch

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from hmmcli.arrays import look_up
-from hmmcli.corpus import code
 from hmmcli.errors import quoted
 from hmmcli.formats.text import visible
 from hmmcli.formats.writers import cannot_hold
 from hmmcli.formats.writers.joining import SLICE
 from hmmcli.formats.writers.lines import is_word
 from hmmcli.results.decoding import Decoding, feature_of
+from hmmcli.sequences import code
 
 _HEADER_WORDS = ("#", "track", "browser")  # a line that starts with one is skipped by bedtools
 

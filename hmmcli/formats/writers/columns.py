@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from hmmcli.arrays import spans
-from hmmcli.corpus import SLOT, Batch, Coded, Echo
+from hmmcli.arrays import ranges
 from hmmcli.formats.text import visible
 from hmmcli.formats.writers.joining import followed, interleaved
 from hmmcli.formats.writers.lines import check_held, is_word
 from hmmcli.results.decoding import Decoding
+from hmmcli.sequences import SLOT, Batch, Coded, Echo
 
 _NO_STATE = "_"
 _BLANK_END = re.compile(r"\n\s*\n$")
@@ -52,7 +52,7 @@ def _new_columns(batch: Batch, states: Coded) -> Iterator[str]:
 
 def _new_conllu(batch: Batch, states: Coded) -> Iterator[str]:
     longest = int(batch.lengths.max())
-    numbers = spans(np.zeros_like(batch.lengths), batch.lengths)
+    numbers = ranges(np.zeros_like(batch.lengths), batch.lengths)
     numbers[batch.offsets[:-1]] = longest + np.arange(len(batch))
     heads = [f"{number + 1}\t" for number in range(longest)]
     heads += [f"# sent_id = {visible(id_)}\n1\t" for id_ in batch.ids]

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from hmmcli.arrays import spans
-from hmmcli.corpus import Batch, Coded, Sheet
+from hmmcli.arrays import ranges
 from hmmcli.errors import UserError
 from hmmcli.formats.writers.joining import each_joined, interleaved
 from hmmcli.results.decoding import Decoding
+from hmmcli.sequences import Batch, Coded, Sheet
 
 _LONG_HEADER = "id,position,token,state\n"
 _SPECIAL = re.compile(r'[,;\t"\n\r]')
@@ -53,7 +53,7 @@ def _long(batch: Batch, states: Coded) -> Iterator[str]:
         Coded([*map(_cell, batch.ids)], np.repeat(np.arange(len(batch)), batch.lengths)),
         Coded(
             [f",{position + 1}," for position in range(batch.lengths.max())],
-            spans(np.zeros_like(batch.lengths), batch.lengths),
+            ranges(np.zeros_like(batch.lengths), batch.lengths),
         ),
         Coded([f"{_cell(name)}," for name in batch.tokens.names], batch.tokens.codes),
         Coded([f"{name}\n" for name in states.names], states.codes),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hmmcli.arrays import Ints
-from hmmcli.corpus import Coded
+from hmmcli.sequences import Coded
 
 SLICE = 1 << 17
 _SEAM = "\0"  # no file may hold it, and writers escape or refuse names that do

@@ -7,11 +7,11 @@ from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 from hmmcli.arrays import Floats
-from hmmcli.corpus import Coded
 from hmmcli.formats.numbers import exact_forms
 from hmmcli.formats.text import probability
 from hmmcli.formats.writers.joining import each_joined
 from hmmcli.model import Model
+from hmmcli.sequences import Coded
 
 if TYPE_CHECKING:
     from hmmcli.results.decoding import Decoding

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from hmmcli.corpus import WORD_STATES, Coded
 from hmmcli.errors import UserError, listed, quoted
 from hmmcli.formats.writers import cannot_hold
 from hmmcli.formats.writers.joining import each_joined, followed, interleaved
 from hmmcli.results.decoding import Decoding, word_starts
+from hmmcli.sequences import WORD_STATES, Coded
 
 _FASTA_WIDTH = 70
 

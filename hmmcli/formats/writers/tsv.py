@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints
-from hmmcli.corpus import Coded
 from hmmcli.errors import quoted
 from hmmcli.formats.numbers import exact_forms
 from hmmcli.formats.text import probability, visible
 from hmmcli.formats.writers import cannot_hold
 from hmmcli.formats.writers.joining import SLICE, each_joined
 from hmmcli.model import Model
+from hmmcli.sequences import Coded
 
 if TYPE_CHECKING:
     from hmmcli.results.decoding import Decoding

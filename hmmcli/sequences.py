@@ -12,9 +12,11 @@ from unicodedata import normalize
 
 import numpy as np
 
-from hmmcli.arrays import Ints, index_type, look_up, tally
+from hmmcli.arrays import Floats, Ints, distinct_pairs, index_type, look_up, tally
 
 MISSING = ""  # the name of an empty cell
+UNLABELLED = "_"  # the label of a token whose state is not known
+EITHER = "|"  # joins a step's channels, and the states that a label allows
 SLOT = "\0"  # no file may hold it
 WORD_STATES = ("B", "M", "E", "S")  # begins a word, middle, ends it, single character
 
@@ -113,10 +115,15 @@ class Batch:
     """Whole sequences from one file, none of them empty."""
 
     source: str
-    tokens: Coded
+    channels: list[Coded]  # the tokens of each; most data has one channel
     offsets: Ints
     origins: Origins
+    channel_names: tuple[str, ...] = ()  # none where the input does not name its one channel
     labels: Coded | None = None
+    weights: Floats | None = None  # how many times each sequence counts
+    classes: list[str] | None = None  # each sequence's true class
+    bin_size: int = 1  # the bases that a token covers
+    columns: dict[str, tuple[str, ...]] = field(default_factory=dict)  # for a model to remember
     names: list[str] | None = None  # the sequences' own; "" where one has none
     spaces: Ints | None = None  # among characters, the positions that follow white space
     echo: Echo | None = None
@@ -128,6 +135,18 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    @cached_property
+    def tokens(self) -> Coded:
+        """Each step as one text, with its channels joined."""
+        joined, *others = self.channels
+        for other in others:
+            left, right, codes = distinct_pairs(
+                joined.codes, len(joined.names), other.codes, len(other.names)
+            )
+            pairs = zip(left.tolist(), right.tolist(), strict=True)
+            joined = Coded([joined.names[a] + EITHER + other.names[b] for a, b in pairs], codes)
+        return joined
 
     @cached_property
     def lengths(self) -> Ints:
@@ -153,7 +172,9 @@ class Batch:
             part = slice(start, int(self.offsets[stop]))
             yield replace(
                 self,
-                tokens=self.tokens.select(part),
+                channels=[channel.select(part) for channel in self.channels],
+                weights=None if self.weights is None else self.weights[first:stop],
+                classes=self.classes and self.classes[first:stop],
                 labels=self.labels and self.labels.select(part),
                 offsets=self.offsets[first : stop + 1] - start,
                 origins=Origins(self.origins.starts - start, self.origins.lines),
