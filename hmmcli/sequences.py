@@ -76,6 +76,15 @@ class Coder:
         return Coded(list(self._index), codes)
 
 
+def concatenated(parts: Sequence[Coded]) -> Coded:
+    if len(parts) == 1:
+        return parts[0]
+    names, codes = code(part.names for part in parts)
+    tables = np.split(codes, np.cumsum([len(part.names) for part in parts])[:-1])
+    pairs = zip(tables, parts, strict=True)
+    return Coded(names, np.concatenate([look_up(table, part.codes) for table, part in pairs]))
+
+
 def code(runs: Iterable[Sequence[str]]) -> Coded:
     coder = Coder()
     for run in runs:
@@ -131,6 +140,8 @@ class Batch:
     notes: list[str] = field(default_factory=list)
     format: str = "tokens"
     format_assumed: bool = False
+    protein: bool = False  # by the file's extension, so its letters are never bases
+    ignored_labels: bool = False  # the file has labels that were not asked for
     among_several: bool = False
 
     def __len__(self) -> int:

@@ -10,11 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hmmcli import limits
-from hmmcli.formats import files
+from hmmcli.errors import UserError
 from hmmcli.formats.models import load_model
-from hmmcli.formats.readers import read, table_rows, tables
+from hmmcli.formats.readers import read
+from hmmcli.formats.readers import text as reading
 from hmmcli.formats.readers.options import InputFormat, ReadOptions
 
+INPUTS = Path(__file__).with_name("inputs")
 REST = "\t_" * 6
 CONLLU = (
     f"# sent_id = s1\n# text = éb\n1-2\téb\t_\t_{REST}\n1\té\t_\tN{REST}\n2\tb\t_\tV{REST}\n"
@@ -29,6 +31,11 @@ FILES = {
     "conllu": (CONLLU, {}, ["s1", "8"]),
     "segmented": ("é b\n#\n", {}, ["1", "2"]),
     "csv": ("who,t1,t2\np,é,b\nq,#,\n", {"id_column": "who", "columns": "t1:t2"}, ["p", "q"]),
+    "jsonl": (
+        '{"who": "p", "what": "é"}\n{"who": "q", "what": "#"}\n{"what": "b", "who": "p"}\n',
+        {"id_column": "who", "token_column": "what"},
+        ["p", "q"],
+    ),
     "csv long": (
         "who;what\np;é\nq;#\np;b\n",
         {"id_column": "who", "token_column": "what"},
@@ -46,10 +53,24 @@ AS_SAVED = {
 }
 
 
+def batches(data, format_name=None, **options):
+    if isinstance(options.get("token_column"), str):
+        options["token_column"] = (options["token_column"],)
+    data = str(data) if isinstance(data, Path) else data
+    return list(read(data, ReadOptions(format_name and InputFormat(format_name), **options)))
+
+
+def problem(data, format_name=None, **options):
+    """The message for a file that must be refused."""
+    with pytest.raises(UserError) as caught:
+        batches(data, format_name, **options)
+    return f"{caught.value}. {caught.value.remedy}"
+
+
 def sequences(path, format_name=None, **options):
     """Each sequence as its id and its tokens, with its labels if they are asked for."""
     found = []
-    for batch in read(str(path), ReadOptions(format_name and InputFormat(format_name), **options)):
+    for batch in batches(path, format_name, **options):
         for index, id_ in enumerate(batch.ids):
             labels = [batch.labels.texts(batch.part(index))] if options.get("needs_labels") else []
             found.append((id_, batch.tokens.texts(batch.part(index)), *labels))
@@ -70,11 +91,8 @@ def test_block_boundaries_change_nothing(kind, monkeypatch):
     header = text[: text.index("\n") + 1] * kind.startswith("csv")
     write("data", header + (text[len(header) :] + "\n") * 40)
     whole = sequences("data", kind.split()[0], **options)
-    monkeypatch.setattr(tables, "_BATCH_CELLS", 5)
-    monkeypatch.setattr(tables, "_LOOKED_AT", 5)
-    monkeypatch.setattr(table_rows, "_RUN_CELLS", 5)
-    for size in 7, 64, 201:
-        monkeypatch.setattr(files, "CHUNK", size)
+    for size in 1, 7, 64, 201:
+        monkeypatch.setattr(reading, "CHUNK", size)
         assert sequences("data", kind.split()[0], **options) == whole
 
 
@@ -234,6 +252,37 @@ def test_a_model_that_guesses_does_not_guess_at_a_misread_file():
     columns = text.replace("\n", "\n\n").replace(" ", "\n").replace("/", " ")
     assert "--input-format columns" in refused("decode", "m.yaml", write("a.txt", columns))
     assert hmmcli("decode", "m.yaml", "a.txt", "--input-format", "tokens").rows
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ('{"user": "u", "event": "a b"}\n', "--input-format jsonl"),
+        ("@r1 first\nACGT\n+\nIIII\n", "FASTQ"),
+        ("cell\tchr1\nK4\tK27\n0\t1\n1\t1\n", "--input-format chromhmm"),
+        ("the\ncan\n\nwe\ngo\n", "--input-format columns"),
+    ],
+)
+@pytest.mark.parametrize("model", [{}, {"has_model": True, "guesses": True}])
+def test_plain_text_that_is_plainly_something_else(text, told, model):
+    assert told in problem(write("a.txt", text), **model)
+    assert [tokens for _, tokens in sequences("a.txt", "tokens", **model)] == [
+        line.split() for line in text.split("\n") if line
+    ]
+
+
+def test_a_word_a_line_is_not_a_sequence_a_word():
+    hmmcli("train-supervised", INPUTS / "small.tagged", "-o", "m.yaml")
+    decoding = ["decode", "m.yaml", INPUTS / "word-a-line.txt"]
+    assert "--input-format columns" in refused(*decoding)
+    rows = hmmcli(*decoding, "--input-format", "columns").rows
+    assert [row["length"] for row in rows] == ["3", "3"]
+    assert len(hmmcli("decode", "m.yaml", "-s", "the", "-s", "can").rows) == 2
+
+
+def test_joined_channels_are_not_unspaced_text():
+    model = {"has_model": True, "symbols": frozenset("xy01"), "channel_names": ("a", "b")}
+    assert sequences(write("a", "x|0 y|1\n"), **model) == [("1", ["x|0", "y|1"])]
 
 
 def test_an_endless_line_is_refused(monkeypatch):

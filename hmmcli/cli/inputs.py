@@ -1,9 +1,9 @@
 """The options that say which sequences to read and how, and the reading itself."""
 
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 from unicodedata import normalize
 
 import typer
@@ -12,11 +12,10 @@ from hmmcli import limits
 from hmmcli.cli.options import Running
 from hmmcli.display.progress import Bar, live
 from hmmcli.encoding import Encoded, Encoder, Unknown
-from hmmcli.errors import UserError
-from hmmcli.formats.readers import Data, Inline, read
-from hmmcli.formats.readers.options import InputFormat, ReadOptions
-from hmmcli.model import Model
-from hmmcli.sequences import WORD_STATES, Batch
+from hmmcli.errors import UserError, quoted
+from hmmcli.formats.readers import Data, Inline, Parallel, read_many
+from hmmcli.formats.readers.options import InputFormat, ReadOptions, plain_format
+from hmmcli.sequences import Batch
 
 _BATCH_CELLS = 1 << 23  # numbers that a batch's results may take
 
@@ -29,9 +28,12 @@ UnknownPolicy = Annotated[
 ]
 
 
-def _column(help_text: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(metavar="COLUMN", help=help_text)
-    return option
+def _input(*names: str, **settings: Any) -> Any:
+    return typer.Option(*names, rich_help_panel="Input", **settings)
+
+
+def _table(*names: str, metavar: str | None = "COLUMN", **settings: Any) -> Any:
+    return typer.Option(*names, metavar=metavar, rich_help_panel="Tables and columns", **settings)
 
 
 @dataclass
@@ -42,39 +44,61 @@ class Input:
     ] = None
     sequence: Annotated[
         list[str] | None,
-        typer.Option(
+        _input(
             "--sequence", "-s", metavar="TEXT", help="A sequence, in place of DATA. Repeatable."
         ),
     ] = None
+    channel: Annotated[
+        list[str] | None,
+        _input(metavar="NAME=FILE", help="One channel's file, in place of DATA. Repeatable."),
+    ] = None
     input_format: Annotated[
         InputFormat | None,
-        typer.Option(
-            metavar="FORMAT", help=f"{', '.join(InputFormat)}. Default: by the extension."
-        ),
+        _input(metavar="FORMAT", help=f"{', '.join(InputFormat)}. Default: by the extension."),
     ] = None
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="Of DATA, such as gbk.")] = "utf-8"
-    token_column: Annotated[str | None, _column("The tokens' column, by name or number.")] = None
-    state_column: Annotated[str | None, _column("The labels' column.")] = None
-    id_column: Annotated[str | None, _column("The ids' column in a table.")] = None
-    columns: Annotated[
-        str | None,
-        typer.Option(metavar="FIRST:LAST", help="The sequence's columns in a wide table."),
-    ] = None
-    header: Annotated[
-        bool | None,
-        typer.Option("--header/--no-header", help="Whether a table has one, if unclear."),
-    ] = None
+    encoding: Annotated[str, _input(metavar="NAME", help="Of DATA, such as gbk.")] = "utf-8"
     missing: Annotated[
         list[str] | None,
-        typer.Option(metavar="TOKEN", help="Stands for a missing observation. Repeatable."),
+        _input(metavar="TOKEN", help="Stands for a missing observation. Repeatable."),
+    ] = None
+    labels: Annotated[
+        str | None, _input(metavar="FILE.bed", help="The labels of FASTA records, as intervals.")
+    ] = None
+    bin_size: Annotated[
+        int | None, _input(min=1, metavar="N", help="Bases in a chromhmm bin. Default: 200.")
+    ] = None
+    token_column: Annotated[
+        list[str] | None,
+        _table(help="The tokens' column, by name or number. Repeat it for several channels."),
+    ] = None
+    state_column: Annotated[str | None, _table(help="The labels' column.")] = None
+    id_column: Annotated[str | None, _table(help="The ids' column in a table.")] = None
+    columns: Annotated[
+        str | None, _table(metavar="FIRST:LAST", help="The sequence's columns in a wide table.")
+    ] = None
+    time_column: Annotated[
+        str | None, _table(help="Orders a long table's events, by numbers or ISO 8601 times.")
+    ] = None
+    weight_column: Annotated[str | None, _table(help="How many times each sequence counts.")] = None
+    header: Annotated[
+        bool | None,
+        _table("--header/--no-header", metavar=None, help="Whether a table has one, if unclear."),
     ] = None
 
     def __post_init__(self) -> None:
-        self.paths = self.data or []
         self.sources: list[Data] = [
             *([Inline(self.sequence)] if self.sequence else []),
-            *self.paths,
+            *(self.data or []),
         ]
+        self._data_paths = self.data or []
+        if self.channel:
+            if self.sources:
+                remedy = "Give every channel as --channel NAME=FILE."
+                raise UserError("--channel is given in place of DATA and -s", remedy)
+            parallel = _parallel(self.channel)
+            self.sources, self._data_paths = [parallel], list(parallel.paths)
+        # Every file that is read, so that none is taken for the output.
+        self.paths = [*self._data_paths, *([self.labels] if self.labels else [])]
         self.missing_tokens = [normalize("NFC", token) for token in self.missing or ()]
         if not self.sources:
             raise UserError(
@@ -82,49 +106,76 @@ class Input:
             )
         if self.paths.count("-") > 1:
             raise UserError("standard input can be read only once", "Give - once.")
-        try:
-            "".encode(self.encoding)
-        except LookupError:
-            raise UserError(
-                f"unknown encoding {self.encoding!r}", "Try utf-8, gbk, utf-16 or cp1252."
-            ) from None
 
-    def read_options(self, model: Model | None, needs_labels: bool = False) -> ReadOptions:
-        plain = InputFormat.TAGGED if needs_labels else InputFormat.TOKENS
-        if model and model.reads_characters and not needs_labels:
-            plain = InputFormat.CHARS
-        elif model and model.reads_characters and set(model.states) <= set(WORD_STATES):
-            plain = InputFormat.SEGMENTED
+    def read_options(
+        self,
+        *,
+        symbols: Iterable[str] = (),
+        states: Iterable[str] = (),
+        has_model: bool = False,
+        reads_characters: bool = False,
+        guesses: bool = False,
+        channel_names: Iterable[str] = (),
+        remembered: Mapping[str, tuple[str, ...]] | None = None,
+        needs_labels: bool = False,
+        partly_labelled: bool = False,
+        keeps_text: bool = False,
+        expects_new_tokens: bool = False,
+        class_column: str | None = None,
+    ) -> ReadOptions:
+        states = frozenset(normalize("NFC", state) for state in states)
         return ReadOptions(
-            format=self.input_format,
-            plain_format=plain,
+            input_format=self.input_format,
             encoding=self.encoding,
-            needs_labels=needs_labels,
-            among_several=len(self.sources) > 1,
-            token_column=self.token_column,
+            token_column=tuple(self.token_column or ()),
             state_column=self.state_column,
             id_column=self.id_column,
             columns=self.columns,
             header=self.header,
-            known_symbols=model.symbols if model else (),
+            time_column=self.time_column,
+            weight_column=self.weight_column,
+            class_column=class_column,
+            labels=self.labels,
+            bin_size=self.bin_size,
+            plain_format=plain_format(reads_characters, states, needs_labels, partly_labelled),
+            among_several=len(self.sources) > 1,
+            keeps_text=keeps_text,
+            needs_labels=needs_labels,
+            partly_labelled=partly_labelled,
+            expects_new_tokens=expects_new_tokens,
+            has_model=has_model,
+            symbols=frozenset(normalize("NFC", symbol) for symbol in symbols),
+            states=states,
+            guesses=guesses,
+            channel_names=tuple(channel_names),
+            remembered=dict(remembered or {}),
         )
 
     def batches(
         self, options: ReadOptions, running: Running, label: str | None
     ) -> Generator[Batch, None, None]:
         """With a progress bar, if it has a label, that lasts until the last batch is dealt with."""
-        regular = all(map(os.path.isfile, self.paths))
-        bar = Bar(label or "", sum(map(os.path.getsize, self.paths)) if regular else None)
+        regular = all(map(os.path.isfile, self._data_paths))
+        bar = Bar(label or "", sum(map(os.path.getsize, self._data_paths)) if regular else None)
         with live(bar.render, bool(label) and not running.quiet):
-            for source in self.sources:
-                for batch in read(source, options, bar.on_read):
-                    for note in batch.notes:
-                        running.note(note)
-                    batch.notes.clear()
-                    yield batch
-                    bar.on_batch()
-                    for note in batch.notes:  # from checking it against the model
-                        running.note(note)
+            for batch in read_many(self.sources, options, bar.on_read):
+                for note in batch.notes:
+                    running.note(note)
+                batch.notes.clear()
+                yield batch
+                bar.on_batch()
+
+
+def _parallel(channels: list[str]) -> Parallel:
+    paths: dict[str, str] = {}
+    for channel in channels:
+        name, _, path = channel.partition("=")
+        if not name or not path:
+            raise UserError(f"--channel cannot be {quoted(channel)}", "Write --channel NAME=FILE.")
+        if name in paths:
+            raise UserError(f"two channels are named {quoted(name)}", "Rename one.")
+        paths[name] = path
+    return Parallel(tuple(paths), tuple(paths.values()))
 
 
 def encoded(

@@ -1,4 +1,4 @@
-"""Opens files for reading, and replaces them whole on writing."""
+"""Writes files, and replaces them only once they are whole."""
 
 import os
 import stat
@@ -9,20 +9,12 @@ from typing import BinaryIO
 
 from xopen import xopen
 
-from hmmcli import limits
 from hmmcli.errors import UserError
 from hmmcli.formats.text import visible
 
-CHUNK = 1 << 22  # characters read at a time, and so the size of a batch
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
-_NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding: --encoding gbk, utf-16, cp1252..."
 
 Write = Callable[[str], object]
-OnRead = Callable[[int], None]
-
-
-def display_name(path: str) -> str:
-    return "<stdin>" if path == "-" else path
 
 
 def split_extension(path: str) -> tuple[str, str, str]:
@@ -32,82 +24,6 @@ def split_extension(path: str) -> tuple[str, str, str]:
         return stem, extension.lower(), ""
     stem, inner = os.path.splitext(stem)
     return stem, inner.lower(), extension.lower()
-
-
-def read_chunks(
-    path: str,
-    encoding: str,
-    on_read: OnRead | None = None,
-    folder: str = "",
-    encoding_remedy: str = _NAME_THE_ENCODING,
-) -> Iterator[str]:
-    """The file's text with plain newlines and no byte-order marks. `on_read` hears of bytes."""
-    name, line, reported = display_name(path), 1, 0
-    try:
-        with (
-            open(
-                0 if path == "-" else os.path.join(folder, path), "rb", closefd=path != "-"
-            ) as raw,
-            xopen(raw, "rt", threads=0, encoding=encoding) as text,
-        ):
-            while chunk := text.read(CHUNK):
-                if "\0" in chunk:
-                    line += chunk.count("\n", 0, chunk.index("\0"))
-                    problem = "this holds NUL bytes, as UTF-16 and binary files do"
-                    raise UserError(problem, encoding_remedy, f"{name}:{line}")
-                line += chunk.count("\n")
-                yield chunk.replace("\ufeff", "")
-                if on_read and raw.seekable():
-                    on_read(raw.tell() - reported)
-                    reported = raw.tell()
-    except UnicodeError as error:
-        if isinstance(error, UnicodeDecodeError):
-            line += error.object.count(b"\n", 0, error.start)
-        problem = f"this is not {encoding} text"
-        raise UserError(problem, encoding_remedy, f"{name}:{line}") from None
-    except (UserError, MemoryError):
-        raise
-    except Exception as error:  # each decompressor has exceptions of its own
-        raise unreadable(name, error) from None
-
-
-def unreadable(name: str, error: Exception) -> UserError:
-    if isinstance(error, OSError) and error.strerror:
-        return UserError(f"cannot read: {error.strerror}", "Check the path and its rights.", name)
-    problem = f"the file is cut off or damaged ({error})"
-    return UserError(problem, "Download or make it again.", name)
-
-
-def whole_records(
-    chunks: Iterable[str], source: str, last_boundary: Callable[[str], int]
-) -> Iterator[tuple[int, str]]:
-    """Blocks that end between records, each with the number of its first line.
-
-    `last_boundary` gives the index at which a chunk's last record starts, or 0 for none.
-    """
-    held: list[str] = []
-    line = size = 0
-    for chunk in chunks:
-        cut = last_boundary(chunk) if len(chunk) > CHUNK // 2 else 0
-        held.append(chunk[:cut] if cut else chunk)
-        size += len(held[-1])
-        if size > limits.RECORD_CHARACTERS:
-            problem = f"a sequence is longer than {limits.RECORD_CHARACTERS:,} characters"
-            raise UserError(problem, "Split it.", f"{source}:{line + 1}")
-        if cut:
-            first, line = line + 1, line + sum(part.count("\n") for part in held)
-            yield first, _drain(held)
-            held, size = [chunk[cut:]], len(chunk) - cut
-    if size:
-        last = next(part for part in reversed(held) if part)
-        held.append("" if last.endswith("\n") else "\n")
-        yield line + 1, _drain(held)
-
-
-def _drain(parts: list[str]) -> str:
-    text = "".join(parts)
-    parts.clear()
-    return text
 
 
 def check_writable(path: str | None, inputs: Iterable[str] = ()) -> None:

@@ -54,7 +54,7 @@ def _characters(text: str, upper_case: bool = False) -> _Characters:
 
 
 def read_chars(source: Source) -> Iterator[Batch]:
-    for first_line, text in source.blocks():
+    for first_line, text, _ in source.blocks():
         found = _characters(text)
         batch = by_lines(source, first_line, found.tokens, found.line_ends)
         batch.spaces = found.spaces
@@ -68,7 +68,7 @@ def read_segmented(source: Source) -> Iterator[Batch]:
         # Indexed by whether a word begins here, plus twice whether one ends here.
         states = np.array([WORD_STATES.index(name) for name in "MBES"], np.uint8)
         batch.labels = Coded(list(WORD_STATES), states[boundaries[:-1] + 2 * boundaries[1:]])
-        batch.spaces = None  # here they are the answer, not part of the question
+        batch.spaces = None  # or decoding would be told where the words end
         yield batch
 
 
@@ -77,7 +77,7 @@ def _last_record(chunk: str) -> int:
 
 
 def read_fasta(source: Source) -> Iterator[Batch]:
-    for first_line, text in source.blocks(_last_record):
+    for first_line, text, _ in source.blocks(_last_record):
         body, headers = _without_headers(source, first_line, text)
         tokens, line_ends, _ = _characters(body, upper_case=True)
         del text, body  # a chromosome is large, and the batch outlives this step

@@ -1,12 +1,17 @@
 """What a reader is told, and what it is given."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
+from shlex import quote
 from typing import NamedTuple
 
-from hmmcli.errors import UserError
-from hmmcli.formats.files import whole_records
+from hmmcli.errors import UserError, listed
+from hmmcli.formats.readers.text import Block, whole_records
+from hmmcli.sequences import WORD_STATES
+
+# The options that each name one column, other than the tokens'.
+ROLES = ("id_column", "state_column", "time_column", "weight_column", "class_column")
 
 
 class InputFormat(StrEnum):
@@ -18,24 +23,87 @@ class InputFormat(StrEnum):
     SEGMENTED = "segmented"
     FASTA = "fasta"
     CSV = "csv"
+    JSONL = "jsonl"
+    CHROMHMM = "chromhmm"
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    format: InputFormat | None = None
-    plain_format: InputFormat = InputFormat.TOKENS  # where neither option nor extension says
+    # The user's options.
+    input_format: InputFormat | None = None
     encoding: str = "utf-8"
-    folder: str = ""  # where relative paths start, for a worker on another machine
-    needs_labels: bool = False
-    keeps_text: bool = False  # for an output that repeats the input
-    among_several: bool = False
-    token_column: str | None = None
+    token_column: tuple[str, ...] = ()
     state_column: str | None = None
     id_column: str | None = None
     columns: str | None = None
     header: bool | None = None
+    time_column: str | None = None
+    weight_column: str | None = None
+    class_column: str | None = None
+    labels: str | None = None  # a BED file
+    bin_size: int | None = None
+    # What the caller wants.
+    plain_format: InputFormat = InputFormat.TOKENS  # where neither option nor extension says
+    folder: str = ""  # where relative paths start, for a worker on another machine
+    among_several: bool = False
+    keeps_text: bool = False  # for an output that repeats the input
+    needs_labels: bool = False
+    partly_labelled: bool = False  # labels are read, but a token or a file may lack them
     expects_new_tokens: bool = False  # so a first row of them need not be a header
-    known_symbols: tuple[str, ...] = ()  # these tell a row of data from a header
+    # What the caller knows of the model.
+    has_model: bool = False
+    symbols: frozenset[str] = frozenset()
+    states: frozenset[str] = frozenset()
+    guesses: bool = False
+    channel_names: tuple[str, ...] = ()
+    remembered: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            problem = f"unknown encoding {self.encoding!r}"
+            raise UserError(problem, "Try utf-8, gbk, utf-16 or cp1252.") from None
+        if len(set(self.token_column)) < len(self.token_column):
+            problem = f"--token-column repeats a column: {listed(self.token_column)}"
+            raise UserError(problem, "Give each channel once.")
+        if self.bin_size is not None and self.bin_size < 1:
+            raise UserError(f"--bin-size cannot be {self.bin_size}", "Give the bases in a bin.")
+
+    @property
+    def reads_labels(self) -> bool:
+        return self.needs_labels or self.partly_labelled
+
+    @property
+    def requires_labels(self) -> bool:
+        return self.needs_labels and not self.partly_labelled
+
+    @property
+    def roles(self) -> dict[str, str]:
+        return {role: spec for role in ROLES if (spec := getattr(self, role)) is not None}
+
+    @property
+    def named_channels(self) -> tuple[str, ...]:
+        return self.token_column if len(self.token_column) > 1 else ()
+
+
+def plain_format(
+    reads_characters: bool = False,
+    states: Collection[str] = (),
+    needs_labels: bool = False,
+    partly_labelled: bool = False,
+) -> InputFormat:
+    """How text is read when neither an option nor its extension says."""
+    if partly_labelled or not needs_labels:
+        return InputFormat.CHARS if reads_characters else InputFormat.TOKENS
+    segments = reads_characters and set(states) <= set(WORD_STATES)
+    return InputFormat.SEGMENTED if segments else InputFormat.TAGGED
+
+
+def flag(option: str, value: str | None = None) -> str:
+    """An option as it is typed in a shell."""
+    name = "--" + option.replace("_", "-")
+    return name if value is None else f"{name} {quote(value)}"
 
 
 def _last_line(chunk: str) -> int:
@@ -46,9 +114,10 @@ class Source(NamedTuple):
     name: str
     chunks: Iterable[str]
     options: ReadOptions
+    is_channel: bool = False  # one of several parallel files
 
-    def blocks(self, last_boundary: Callable[[str], int] = _last_line) -> Iterator[tuple[int, str]]:
-        """Whole lines, or whole records, with the number of the first line."""
+    def blocks(self, last_boundary: Callable[[str], int] = _last_line) -> Iterator[Block]:
+        """Whole lines, or whole records."""
         return whole_records(self.chunks, self.name, last_boundary)
 
     def error(self, line: int, problem: str, remedy: str) -> UserError:

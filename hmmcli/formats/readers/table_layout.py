@@ -1,166 +1,147 @@
-"""Works out from a table's first rows where its header and its sequences are."""
+"""Works out from a table's first rows where its sequences are, or asks."""
 
-import re
+from dataclasses import replace
 from typing import NamedTuple
-from unicodedata import normalize
 
-from hmmcli.errors import quoted, suggestion
-from hmmcli.formats.readers.options import Source
+from hmmcli.errors import UserError, listed, quoted
+from hmmcli.formats.readers.options import ReadOptions, Source, flag
+from hmmcli.formats.readers.remembered import recalled, to_remember
+from hmmcli.formats.readers.series import is_series, longest_series
+from hmmcli.formats.readers.table_columns import (
+    Columns,
+    cell_at,
+    find_columns,
+    is_position,
+    named,
+    splits,
+)
+from hmmcli.formats.readers.table_header import (
+    after_title,
+    find_header,
+    header_cells,
+    series_options,
+    width_of,
+)
+from hmmcli.formats.readers.table_rows import Row
 
-Row = tuple[int, list[str]]  # its line, and its cells without spaces or trailing empty ones
-_MOST_TITLE_ROWS = 20
-_DIGIT = re.compile(r"\d")
 
-
-class TableLayout(NamedTuple):
-    skipped: int  # rows before the data
-    header: list[str] | None
-    id: int | None
-    token: int | None  # in a long table
-    state: int | None
-    wide: slice  # in a wide table; the id column may lie inside
+class Layout(NamedTuple):
+    options: ReadOptions  # with those that the model remembers
+    separator: str
+    header: list[str]  # empty if there is none
+    header_line: int  # or 0
+    columns: Columns
+    to_remember: dict[str, tuple[str, ...]]
     notes: list[str]
 
-    def observations(self, rows: list[list[str]]) -> list[list[str]]:
-        part, id_ = self.wide, self.id
-        if id_ is None or id_ < part.start or (part.stop is not None and id_ >= part.stop):
-            return [row[part] for row in rows]
-        after = slice(id_ + 1, part.stop)
-        if id_ == part.start:
-            return [row[after] for row in rows]
-        return [row[part.start : id_] + row[after] for row in rows]
 
-    def id_of(self, row: list[str]) -> str:
-        return row[self.id].strip() if self.id is not None and self.id < len(row) else ""
-
-
-def _plain(name: str) -> str:
-    return " ".join(normalize("NFKC", name).casefold().replace("_", " ").split())
-
-
-def _named(header: list[str], spec: str) -> list[int]:
-    exact = [at for at, name in enumerate(header) if name == spec]
-    return exact or [at for at, name in enumerate(header) if _plain(name) == _plain(spec)]
-
-
-def _ranges(spec: str) -> list[tuple[str, str]]:
-    """Every way to read FIRST:LAST, since a name such as 08:00 holds a colon itself."""
-    splits = [(spec[:at], spec[at + 1 :]) for at, char in enumerate(spec) if char == ":"]
-    return [*splits, (spec, spec)]
+def find_layout(source: Source, rows: list[Row], separator: str) -> Layout:
+    options, notes = recalled(source, "csv", lambda *option: _has(source, rows, *option))
+    source = source._replace(options=options)
+    _check_options(source)
+    takes_the_rest = not options.token_column and options.columns is None
+    if takes_the_rest and len(rows) > 1 and all(len(row.cells) == 1 for row in rows):
+        raise _one_column(source, rows)
+    at = find_header(source, rows, notes)
+    header, line = ([], rows[0].line) if at is None else (header_cells(rows, at), rows[at].line)
+    columns = find_columns(source, line, header, width_of(rows))
+    if at:
+        notes.append(f"{source.name}:{rows[0].line}: the rows above the header were skipped")
+    for role, spec in options.roles.items():
+        if is_position(spec, len(header)) and columns.roles[role] != int(spec) - 1:
+            notes.append(f"{source.name}:{line}: {flag(role, spec)} chose the column of that name")
+    body = [row.cells for row in rows[0 if at is None else at + 1 :]]
+    if takes_the_rest and header:
+        _require_series(source, line, header, body, columns)
+    elif takes_the_rest:
+        _require_observations(source, line, body, columns)
+    stored = _by_name(options, header, columns)
+    return Layout(options, separator, header, line if header else 0, columns, stored, notes)
 
 
-def find_layout(source: Source, rows: list[Row]) -> TableLayout:
-    finder = _Finder(source, rows)
-    return finder.layout(finder.header_row())
+def _check_options(source: Source) -> None:
+    options = source.options
+    if options.token_column and options.columns is not None:
+        raise UserError("--columns is for wide tables, --token-column for long", "Choose one.")
+    if options.token_column:
+        return
+    if options.requires_labels or options.state_column:
+        remedy = "Use a row for each event, with --id-column, --token-column and --state-column."
+        raise UserError("a wide table has no labels", remedy, source.name)
+    if options.time_column:
+        problem = "--time-column is for tables with a row for each event"
+        raise UserError(problem, "Name the events' column with --token-column.", source.name)
 
 
-class _Finder:
-    def __init__(self, source: Source, rows: list[Row]) -> None:
-        self._source, self._options, self._rows = source, source.options, rows
-        self._width = max(len(cells) for _, cells in rows)
-        self._notes: list[str] = []
+def _one_column(source: Source, rows: list[Row]) -> UserError:
+    first = rows[0].cells[0]
+    by_name, by_number = flag("token_column", first), "--token-column 1 --no-header"
+    if first.isdecimal():
+        by_name = "--token-column 1 --header"
+    ways = f"{by_name} if {quoted(first)} is its header, or else {by_number}"
+    if any(row.cells[0] == first for row in rows[1:]):
+        ways = by_number
+    remedy = f"For one sequence down the column, add {ways}. For a token each, --columns 1."
+    return source.error(rows[0].line, "each row holds a single token", remedy)
 
-    def header_row(self) -> int | None:
-        options, rows = self._options, self._rows
-        if options.header is False:
-            return None
-        specs = [options.id_column, options.token_column, options.state_column]
-        names = [spec for spec in specs if spec and not spec.isdecimal()]
-        if options.columns and options.columns.count(":") == 1:
-            names += [end for end in options.columns.split(":") if end and not end.isdecimal()]
-        # A title is much shorter than the table under it.
-        widths = [len(cells) for _, cells in rows[: 5 * _MOST_TITLE_ROWS]]
-        usual = sorted(widths)[len(widths) // 2]
-        first = next(at for at, width in enumerate(widths) if width >= min(usual, 3))
-        if names:
-            for at, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
-                if all(_named(cells, name) for name in names):
-                    return at
-            return first  # resolving the names will say which is absent
-        if options.header:
-            return first
-        if self._looks_like_header(first):
-            if len(rows) > first + 3 and self._looks_like_header(first + 1, sure_only=True):
-                remedy = "Choose the columns by name, or use --header if the first is the header."
-                raise self._source.error(rows[first][0], "two rows look like headers", remedy)
-            self._note(first, "was read as the header (--no-header if it is data)")
-            return first
-        if first and self._novel(rows[0][1], first) == widths[0]:
-            remedy = "Remove it if it is a title, or use --no-header if it is data."
-            raise self._source.error(rows[0][0], "this row is unlike the others", remedy)
-        return None
 
-    def _novel(self, cells: list[str], since: int) -> int:
-        seen = {cell for _, row in self._rows[since:] for cell in row}
-        return len(set(cells) - seen - set(self._options.known_symbols) - {""})
+def _require_series(
+    source: Source, line: int, header: list[str], body: list[list[str]], columns: Columns
+) -> None:
+    names = columns.observations(header)
+    if is_series(names):
+        return
+    ids = {cell_at(row, columns.id) for row in body}
+    chosen = series_options(header, body, columns)
+    ways = [f"Add {' '.join(chosen)} if those are the steps."] if chosen else []
+    event = flag("token_column", names[0]) if len(names) == 1 else "--token-column NAME"
+    ways.append(f"For a row an event, add {event}{' and --id-column' * (columns.id is None)}.")
+    ways.append("--columns FIRST:LAST chooses a sequence's columns, and --columns : takes all.")
+    problem = f"the columns {listed(names)} are not a series of steps"
+    if columns.id is not None and len(ids) < len(body):
+        problem += ", and ids repeat"
+    raise source.error(line, problem, " ".join(ways))
 
-    def _looks_like_header(self, at: int, sure_only: bool = False) -> bool:
-        """A header's names are distinct and do not recur below, where values do."""
-        (line, cells), body = self._rows[at], [row for _, row in self._rows[at + 1 :]]
-        layout = self.layout(None, names=cells)
-        if layout.token is None:
-            names = [name for name in layout.observations([cells])[0] if name]
-        else:
-            names = [name for name in (layout.id_of(cells), *cells[layout.token :][:1]) if name]
-        if not names or not body or len(set(names)) < len(names):
-            return False
-        if all(_DIGIT.search(layout.id_of(row)) for row in (cells, *body)):
-            return False  # its id is like the other ids
-        below = [cell for row in body for cell in row]
-        novel = self._novel(names, at + 1)
-        repeats = self._options.known_symbols or len(set(below)) < len(below)
-        if novel == len(names) and repeats and not self._options.expects_new_tokens:
-            return True
-        numbers = [float(name) for name in names if name.isdecimal()]
-        counts_up = len(numbers) >= 3 and numbers == [numbers[0] + n for n in range(len(numbers))]
-        if (counts_up or 2 * novel > len(names)) and not sure_only:
-            remedy = "Say which with --header or --no-header."
-            raise self._source.error(line, "this row could be a header or a sequence", remedy)
-        return False
 
-    def layout(self, at: int | None, names: list[str] | None = None) -> TableLayout:
-        """With the header in row `at`; `names` tries out a row that may turn out to be data."""
-        options, line = self._options, self._rows[at or 0][0]
-        header = None if at is None else self._rows[at][1]
-        lookup = header or [name if len(name) > 3 else "" for name in names or []]
+def _require_observations(
+    source: Source, line: int, body: list[list[str]], columns: Columns
+) -> None:
+    """Without a header, only the values can show that a row is not just a sequence."""
+    if len(body) > 1 and all(len(columns.observations(row)) <= 1 for row in body):
+        remedy = "For a row an event, add --token-column. For a token each, --columns :"
+        raise source.error(line, "each row holds a single token", remedy)
+    firsts = {row[0] for row in body}
+    if columns.roles or len(body) < 3 or len(firsts) < len(body):
+        return
+    own = firsts - {cell for row in body for cell in row[1:]} - source.options.symbols
+    if 2 * len(own) > len(body):
+        remedy = "Add --id-column 1; or if it is an observation, --columns :"
+        raise source.error(line, "the first column looks like ids", remedy)
 
-        def find(spec: str) -> int | None:
-            matches = _named(lookup, spec)
-            if len(matches) > 1 and header:
-                problem = f"several columns are named {quoted(spec)}"
-                raise self._source.error(line, problem, "Rename one, or give its number.")
-            number = int(spec) - 1 if spec.isdecimal() and 0 < float(spec) <= self._width else None
-            if (
-                header
-                and matches
-                and number not in (None, matches[0])
-                and spec == options.id_column
-            ):
-                self._note(at or 0, f"has a column named {spec}, which --id-column {spec} chose")
-            return matches[0] if matches else number
 
-        def column(spec: str) -> int:
-            if (found := find(spec)) is None:
-                remedy = suggestion(spec, header) if header else f"Choose from 1 to {self._width}."
-                raise self._source.error(line, f"there is no column {quoted(spec)}", remedy)
-            return found
+def _by_name(
+    options: ReadOptions, header: list[str], columns: Columns
+) -> dict[str, tuple[str, ...]]:
+    """For a model to remember. In another table, a position could be any column."""
+    if not header:
+        return to_remember(options, "csv")
+    names = {role: cell_at(header, columns.roles[role]) or None for role in options.roles}
+    if options.columns is not None and (steps := columns.observations(header)):
+        names["columns"] = f"{steps[0]}:{'' if columns.span.stop is None else steps[-1]}"
+    if len(columns.tokens) == 1:  # several are channels, which keep the names they were given
+        options = replace(options, token_column=(cell_at(header, columns.tokens[0]),))
+    stored = to_remember(replace(options, **names), "csv")  # type: ignore[arg-type]
+    return stored and stored | {"header": ("true",)}
 
-        wide = slice(0, None)
-        if options.columns is not None:
-            ranges = _ranges(options.columns)
-            whole = (ends for ends in ranges if all(find(end) is not None for end in ends if end))
-            first, last = next(whole, ranges[0])
-            wide = slice(column(first) if first else 0, column(last) + 1 if last else None)
-            if wide.stop is not None and wide.stop <= wide.start:
-                problem = f"column {quoted(last)} comes before {quoted(first)}"
-                raise self._source.error(line, problem, "Write --columns FIRST:LAST.")
-        if at:
-            self._note(0, "and any others above the header were skipped as a title")
-        specs = options.id_column, options.token_column, options.state_column
-        id_, token, state = (None if spec is None else column(spec) for spec in specs)
-        return TableLayout(
-            0 if at is None else at + 1, header, id_, token, state, wide, self._notes
-        )
 
-    def _note(self, at: int, what: str) -> None:
-        self._notes.append(f"{self._source.name}:{self._rows[at][0]}: this row {what}")
+def _has(source: Source, rows: list[Row], option: str, spec: str) -> bool:
+    """Whether the table has a column that the model remembers."""
+    width, stored = width_of(rows), source.options.remembered
+    if "header" not in stored or (len(stored[option]) > 1 and spec.isdecimal()):
+        return all(is_position(end, width) for end in spec.split(":", 1) if end)
+    header = [] if source.options.header is False else rows[after_title(rows)].cells
+    if option != "columns":
+        return bool(spec and named(header, spec))
+    # A row of data may hold two such numbers too.
+    has_steps = not spec.replace(":", "").isdecimal() or bool(longest_series(header))
+    return has_steps and any(all(named(header, e) for e in ends if e) for ends in splits(spec))

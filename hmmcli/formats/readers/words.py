@@ -32,7 +32,7 @@ def _runs(text: str) -> Iterator[list[str]]:
 
 
 def read_tokens(source: Source) -> Iterator[Batch]:
-    for first_line, text in source.blocks():
+    for first_line, text, _ in source.blocks():
         names, codes = code(_runs(text))
         ends = np.flatnonzero(codes[1:] == 0)
         tokens = Coded(names[1:], codes[codes != 0] - 1).composed()
@@ -40,17 +40,20 @@ def read_tokens(source: Source) -> Iterator[Batch]:
 
 
 def read_tagged(source: Source) -> Iterator[Batch]:
+    parts = 2 if source.options.partly_labelled else 3  # of token, slash and label, those needed
     for batch in read_tokens(source):
         (pairs,) = batch.channels
-        position = pairs.first([not all(name.rpartition("/")) for name in pairs.names])
+        position = pairs.first([not all(name.rpartition("/")[:parts]) for name in pairs.names])
         if position is not None:
             remedy = (
                 "Write each as token/STATE. For one token a line use --input-format columns, "
                 "and for words to segment, --input-format segmented."
             )
+            if source.options.partly_labelled:
+                remedy = "Write each as token/STATE, or as token/_ to leave it free."
             problem = f"{quoted(pairs.at(position))} is not a token with a label"
             raise UserError(problem, remedy, batch.where(position))
         batch.channels = [pairs.renamed(lambda name: name.rpartition("/")[0])]
-        if source.options.needs_labels:
+        if source.options.reads_labels:
             batch.labels = pairs.renamed(lambda name: name.rpartition("/")[2])
         yield batch
