@@ -68,6 +68,12 @@ def test_raw_text_beside_a_file_with_column_options():
     assert (few.labels.texts(), raw.labels) == (["A"], None)
 
 
+@pytest.mark.parametrize(("name", "text"), [("a.csv", "e,n\nx,1\n"), ("a.jsonl", '{"e": "x"}\n')])
+def test_only_a_table_among_several_may_lack_the_state_column(name, text):
+    assert batches(write(name, text), **TABLE, **PARTLY, among_several=True)[0].labels is None
+    assert "'s'" in problem(name, **TABLE, **PARTLY)
+
+
 @pytest.mark.parametrize(
     ("name", "options", "tokens", "labels"),
     [

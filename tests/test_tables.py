@@ -69,6 +69,27 @@ def test_tables_as_r_and_pandas_write_them(text, options):
     assert spelt(write("a.csv", text), **options) == ["120", "2", "0.1"]
 
 
+@pytest.mark.parametrize(
+    ("names", "is_series"),
+    [
+        ("w1,w2,w10", True),
+        ("Dec.99,Jan.00,Feb.00", True),
+        ("12/31/2023,1/1/2024,2/1/2024", True),
+        ("31.01.2024,01.02.2024,02.02.2024", True),
+        ("w1,w10,w2", False),
+        ("t3,t2,t1", False),
+        ("Apr,Aug,Feb", False),
+        ("age1,w2,w3", False),
+    ],
+)
+def test_only_columns_in_order_are_taken_unasked(names, is_series):
+    write("a.csv", f"id,{names}\np,x,y,x\n")
+    if is_series:
+        assert spelt("a.csv", id_column="id") == ["xyx"]
+    else:
+        assert "not a series" in problem("a.csv", id_column="id")
+
+
 def test_a_gap_in_a_lone_column_keeps_its_place():
     assert spelt(write("a.csv", 'e\nx\n""\n  \n\ny\n'), token_column="e") == ["x.y"]
 
@@ -83,6 +104,7 @@ def test_a_gap_in_a_lone_column_keeps_its_place():
         ("no-header.csv", "", "--no-header", [3, 3, 2, 3]),
         ("no-header.csv", "--columns 1:3", "--no-header", [3, 3, 2, 3]),
         ("header-recurs.csv", "--token-column 1 --state-column 2", "--header", [6]),
+        ("header-recurs.csv", "--token-column 1", "--header", [6]),
         ("name,b,a\nann,x,y\nbo,y,x\n", "--id-column 1", "--header --columns :", [2, 2]),
         ("who,t 1,t 2\nann,x,y\nbo,y,x\n", "", "--id-column who --columns 't 1:t 2'", [2, 2]),
         ("0,1,2\n1,2,0\n2,2,1\n", "", "--header", [3, 3]),
@@ -203,6 +225,8 @@ def test_other_faults_in_tables():
     write("a.csv", "t1,t2,w\nx,y,1\nx,y,many\n")
     assert problem("a.csv", weight_column="w").startswith("a.csv:3: 'many' cannot be a weight")
     assert "--token-column" in problem("a.csv", time_column="w")
+    write("a.csv", "t1;t2;w\nx;y;1,5\nx;y;1.200\n")
+    assert problem("a.csv", weight_column="w").startswith("a.csv:3: the point in '1.200'")
     write("a.csv", "id,e\np,x\nid,e\nq,y\n")
     assert problem("a.csv", **LONG).startswith("a.csv:3: the header is repeated")
 

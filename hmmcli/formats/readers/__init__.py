@@ -164,8 +164,8 @@ def _inline_text(sequences: Sequence[str]) -> str:
 
 def _check_options(source: Source, name: InputFormat) -> None:
     options = source.options
-    if options.partly_labelled and options.among_several and name in ("tokens", "chars"):
-        return  # raw text beside labelled files, whose options these are
+    if options.may_be_raw and name in ("tokens", "chars"):
+        return
     for option, formats in _FORMATS_OF_OPTION.items():
         if getattr(options, option) not in (None, ()) and name not in formats:
             problem = f"{flag(option)} does not apply to {name} input"

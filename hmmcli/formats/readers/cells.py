@@ -15,6 +15,7 @@ from hmmcli.sequences import MISSING, Coded
 NOT_AVAILABLE = "NA"  # R's empty cell
 _WHOLE = re.compile(r"(-?\d+)(?:\.0+|,0)")  # as pandas writes integers in a column with a gap
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
 def tidied(cells: Coded) -> Coded:
@@ -53,6 +54,11 @@ def weights_of(source: Source, cells: Coded, lines: Ints, decimal_comma: bool) -
     if (at := cells.first([value is None or value < 0 for value in values])) is not None:
         problem = f"{quoted(cells.at(at))} cannot be a weight"
         raise source.error(lines[at], problem, "Give a number of 0 or more, such as 1.5.")
+    pointed = [cell for cell in cells.names if "." in cell]
+    if decimal_comma and pointed and all(map(_THOUSANDS.fullmatch, pointed)):
+        line = lines[cells.codes == cells.names.index(pointed[0])][0]
+        problem = f"the point in {quoted(pointed[0])} could mark decimals or thousands"
+        raise source.error(line, problem, "Write a decimal comma, or leave the point out.")
     return np.array(values, np.float64)[cells.codes]
 
 

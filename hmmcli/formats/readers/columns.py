@@ -98,7 +98,7 @@ def _layout(source: Source, line: int, width: int) -> _Layout:
         state = column_index(options.state_column)
     if state in tokens:
         raise shared_column()
-    given = options.partly_labelled and options.state_column and width > len(tokens)
+    given = options.partly_labelled and options.state_column and not options.may_be_raw
     needed = max(*tokens, state if options.requires_labels or given else 0)
     if needed >= width:
         remedy = (

@@ -40,7 +40,7 @@ def read_jsonl(source: Source) -> Iterator[Batch]:
             coder.add(_cells(source, records, name))
     fields = {name: coder.coded().renamed(str.strip).composed() for name, coder in coders.items()}
     for name, field in fields.items():
-        optional = name == options.state_column and not options.requires_labels
+        optional = name == options.state_column and options.may_be_raw
         if field.names == [MISSING] and name not in first and not optional:
             raise source.error(line, f"no line has a field {quoted(name)}", suggestion(name, first))
     tokens = [fields[name] for name in options.token_column]

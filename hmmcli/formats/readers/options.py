@@ -79,6 +79,11 @@ class ReadOptions:
         return self.needs_labels and not self.partly_labelled
 
     @property
+    def may_be_raw(self) -> bool:
+        """Whether the options for labels may be meant for other files than this one."""
+        return self.partly_labelled and self.among_several
+
+    @property
     def roles(self) -> dict[str, str]:
         return {role: spec for role in ROLES if (spec := getattr(self, role)) is not None}
 

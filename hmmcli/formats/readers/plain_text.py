@@ -65,41 +65,57 @@ def _checked(source: Source, chunks: Iterator[str], name: str, is_file: bool) ->
 
 
 def _judge(source: Source, opening: str, name: str, enough: bool, has_longer: bool) -> None:
-    """Without `enough` text, only what a single line can prove is refused."""
-    options, text = source.options, opening.lstrip()
-    lines = [line.split() for line in text.split("\n")]
-    filled = [line for line in lines if line]
-    if not filled:
+    if not (text := opening.lstrip()):
         return
-    tokens = list(chain.from_iterable(filled))
-    line = opening.count("\n", 0, len(opening) - len(text)) + 1
-
-    def refuse(form: str, remedy: str) -> None:
+    options = source.options
+    found = _by_signature(text, name, options) or _by_lines(text, name, options, enough, has_longer)
+    if found:
+        form, remedy = found
+        line = opening.count("\n", 0, len(opening) - len(text)) + 1
         problem = f"this looks like {form}, not a sequence of {name} on each line"
         raise source.error(line, problem, f"{remedy}; or --input-format {name} if that is meant.")
 
+
+def _by_signature(text: str, name: str, options: ReadOptions) -> tuple[str, str] | None:
+    """What the text is, and the remedy."""
+    tokens = text.split()
+    if tokens[0] in options.symbols:
+        return None
     for form, (signature, remedy) in _SIGNATURES.items():
-        if tokens[0] not in options.symbols and re.match(signature, text):
-            refuse(form, remedy)
-    is_header = text[0] == ">" and tokens[0] not in options.symbols and name != "tagged"
-    if (
-        is_header
-        and not options.guesses
-        and sum(token[0] == ">" for token in tokens) <= max(len(tokens) / 2, 1)
-    ):
-        refuse("FASTA", "Use --input-format fasta")
-    likely = None
+        if re.match(signature, text):
+            return form, remedy
+    # A mail's quoted lines start with `>` too, and so may a tagged one.
+    could_be_header = text[0] == ">" and name != "tagged" and not options.guesses
+    if could_be_header and sum(token[0] == ">" for token in tokens) <= max(len(tokens) / 2, 1):
+        return "FASTA", "Use --input-format fasta"
+    return None
+
+
+def _by_lines(
+    text: str, name: str, options: ReadOptions, enough: bool, has_longer: bool
+) -> tuple[str, str] | None:
+    """Without `enough` text, only labels are proof: one odd line must not end a stream."""
+    lines, tokens = [line.split() for line in text.split("\n")], text.split()
+    filled = [line for line in lines if line]
+    one_a_line, likely = not has_longer and len(filled) > 1, None
     if name == "tokens":
         likely = _by_symbols(filled, options) if options.has_model else _by_shape(lines)
         if options.partly_labelled and _is_tagged(tokens, options):
             likely = "tagged"
-    if likely and (enough or likely == "tagged"):
-        refuse(FORMS[likely], f"Use --input-format {likely}")
-    if enough and not has_longer and len(filled) > 1:
-        if name == "tagged" and _is_tagged(tokens, options):
-            refuse(FORMS["columns"], "Put each sequence on one line")
-        elif name != "tagged":
-            refuse(FORMS["columns"], "Use --input-format columns")
+    if not enough and likely != "tagged":
+        return None
+    if one_a_line and name == "tagged":
+        remedy = "Put each sequence on one line"
+        return (FORMS["columns"], remedy) if _is_tagged(tokens, options) else None
+    if one_a_line and likely is None:
+        spelt = options.symbols.isdisjoint(tokens) and options.symbols.issuperset("".join(tokens))
+        likely = "chars" if spelt else "columns"
+    if likely is None:
+        return None
+    remedy = f"Use --input-format {likely}"
+    if one_a_line and likely == "chars":
+        remedy += ", or --input-format columns if each line is one token"
+    return FORMS[likely], remedy
 
 
 def _mostly(tokens: Sequence[str], test: Callable[[str], object], share: float = 0.8) -> bool:
@@ -121,9 +137,7 @@ def _by_shape(lines: list[list[str]]) -> str | None:
     if sum(len(line) == 1 for line in filled) >= 0.8 * len(filled) >= 0.4 * len(tokens):
         if _mostly(tokens, re.compile("[,;]").search, 0.5):
             return "csv"
-        recur = len(set(tokens)) <= 0.7 * len(tokens)
-        is_word = re.compile(r"[!-~]{1,15}$|.{1,3}$").match
-        return "columns" if recur or (len(tokens) > 1 and _mostly(tokens, is_word)) else "chars"
+        return "columns" if len(set(tokens)) <= 0.7 * len(tokens) else "chars"
     if _mostly(tokens, lambda token: len(token) > 1 and token[-1] in ",;", 0.5) or (
         len(openers) > 2 and _mostly(openers, re.compile(r"[^,;]([,;])[^,;]+\1").search)
     ):

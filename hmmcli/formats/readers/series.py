@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-_MONTHS = (
-    "january february march april may june july august september sept october november december"
-)
-_MONTH = "|".join(f"{month}|{month[:3]}" for month in _MONTHS.split())
-_VARYING = re.compile(rf"\d+|(?<![a-z])(?:{_MONTH})(?![a-z])", re.IGNORECASE)
+_YEAR = "january february march april may june july august september october november december"
+_MONTHS = {"sept": 9} | {
+    name: number for number, month in enumerate(_YEAR.split(), 1) for name in (month, month[:3])
+}
+_VARYING = re.compile(rf"\d+|(?<![a-z])(?:{'|'.join(_MONTHS)})(?![a-z])")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _LETTER = "\0\0"
 
@@ -21,31 +21,40 @@ def shape(name: str) -> str:
     return _LETTER if is_letter else _VARYING.sub("\0", name.casefold())
 
 
-def _steps(names: Sequence[str]) -> set[float] | None:
-    """The differences between neighbours, unless the names hold months or several numbers."""
-    values = []
-    for name in names:
-        parts = [name] if _NUMBER.fullmatch(name) else _VARYING.findall(name) or [str(ord(name))]
-        if len(parts) > 1 or parts[0].isalpha():
-            return None
-        values.append(float(parts[0]))
-    return {after - before for before, after in pairwise(values)}
+def _numbers(name: str) -> tuple[float, ...]:
+    """Those in the name, with a month's for a month and a letter's for a letter."""
+    if _NUMBER.fullmatch(name):
+        return (float(name),)
+    parts = _VARYING.findall(name.casefold()) or [str(ord(name))]
+    return tuple(float(part) if part.isdecimal() else _MONTHS[part] for part in parts)
+
+
+def _steps(names: Sequence[str]) -> set[float]:
+    return {after[0] - before[0] for before, after in pairwise(map(_numbers, names))}
 
 
 def is_series(names: Sequence[str]) -> bool:
+    """Whether they differ only in numbers, months or a lone letter, and these rise."""
     shapes = set(map(shape, names))
     if not 2 <= len(names) == len(set(names)) or len(shapes) > 1 or "\0" not in shape(names[0]):
         return False
-    steps = _steps(names)
     if shapes == {_LETTER}:
-        return steps == {1}
-    return steps is None or min(steps) > 0 or max(steps) < 0
+        return _steps(names) == {1}
+    opens_with_month = any(part.isalpha() for part in _VARYING.findall(names[0].casefold())[:1])
+    if opens_with_month and {step % 12 for step in _steps(names)} == {1}:
+        return True  # whatever becomes of the year
+    numbers = [*map(_numbers, names)]
+    # A date may be year first, day first, or month first.
+    orders = numbers, [each[::-1] for each in numbers], [each[-1:] + each[:-1] for each in numbers]
+    return any(all(a < b for a, b in pairwise(order)) for order in orders)
 
 
 def counts_up(names: Sequence[str]) -> bool:
     """Whether they are numbered in equal steps, as a sequence's tokens seldom are."""
-    steps = _steps(names) if is_series(names) and shape(names[0]) != _LETTER else None
-    return steps is not None and len(steps) == 1 and (len(names) > 2 or steps == {1})
+    if not is_series(names) or shape(names[0]).count("\0") > 1:
+        return False
+    steps = _steps(names)
+    return len(steps) == 1 and (len(names) > 2 or steps == {1})
 
 
 def is_unlike_data(names: Sequence[str]) -> bool:

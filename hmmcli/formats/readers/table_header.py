@@ -120,13 +120,22 @@ def _is_header(source: Source, rows: list[Row], at: int, columns: Columns) -> bo
     is_complete = len(names) == len(cells) and max(map(len, below)) <= len(row.cells) + 1
     id_shape = shape(cell_at(row.cells, columns.id))
     like_other_ids = "\0" in id_shape and id_shape == shape(cell_at(below[0], columns.id))
-    if (
-        recurring == len(names)
-        or like_other_ids
-        or (recurring and not (could_name and is_complete))
-    ):
+    if like_other_ids:
+        return False
+    if columns.tokens and _names_categories(row.cells, below):
+        return None
+    if recurring == len(names) or (recurring and not (could_name and is_complete)):
         return False
     return None
+
+
+def _names_categories(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether it has a word of its own above a column whose values repeat."""
+    for at, name in enumerate(cells):
+        values = {cell_at(row, at) for row in below}
+        if name.isalpha() and name not in values and 2 * len(values) <= len(below):
+            return True
+    return False
 
 
 def _names_other_columns(header: list[str], below: list[list[str]], columns: Columns) -> bool:

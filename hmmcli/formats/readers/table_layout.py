@@ -16,6 +16,7 @@ from hmmcli.formats.readers.table_columns import (
     splits,
 )
 from hmmcli.formats.readers.table_header import (
+    MOST_TITLE_ROWS,
     after_title,
     find_header,
     header_cells,
@@ -37,6 +38,11 @@ class Layout(NamedTuple):
 
 def find_layout(source: Source, rows: list[Row], separator: str) -> Layout:
     options, notes = recalled(source, "csv", lambda *option: _has(source, rows, *option))
+    if options.may_be_raw and (spec := options.state_column):
+        openers = (row.cells for row in rows[:MOST_TITLE_ROWS])
+        if not is_position(spec, width_of(rows)) and not any(named(row, spec) for row in openers):
+            options = replace(options, state_column=None)
+            notes.append(f"{source.name}: there is no column {quoted(spec)}, so it has no labels")
     source = source._replace(options=options)
     _check_options(source)
     takes_the_rest = not options.token_column and options.columns is None

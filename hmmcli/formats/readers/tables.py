@@ -92,7 +92,12 @@ def _under_header(source: Source, layout: Layout, rows: Rows) -> Rows:
                 problem = f"this row has {len(trimmed(row))} cells where the header has {width}"
                 remedy = "Give every column a name, and quote cells that hold the separator."
                 raise source.error(line, problem, remedy)
-    if width > 1 and header in rows.cells and not all(map(str.isdecimal, header)):
+    # Numbers or single letters may well be a sequence too.
+    if (
+        width > 1
+        and header in rows.cells
+        and any(name[1:] and not name.isdecimal() for name in header)
+    ):
         line = rows.lines[rows.cells.index(header)]
         raise source.error(
             line, "the header is repeated here", "Remove it, or keep the files apart."
