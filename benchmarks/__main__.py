@@ -3,14 +3,25 @@
 import argparse
 import os
 import platform
+import random
 import tempfile
 from importlib import import_module, metadata
 from pathlib import Path
 
 from benchmarks.harness import CORES
 
-SECTIONS = ("engine", "commands", "scaling", "files", "accuracy", "search", "cluster")
-NEED_DATA = ("accuracy", "search")
+SECTIONS = (
+    "drawn",
+    "real",
+    "dense",
+    "commands",
+    "features",
+    "scaling",
+    "accuracy",
+    "search",
+    "cluster",
+)
+NEED_DATA = ("real", "accuracy", "search")
 
 
 def main():
@@ -19,8 +30,8 @@ def main():
     parser.add_argument(
         "--data", type=lambda path: Path(path).resolve(), help="a folder of real files"
     )
-    parser.add_argument("--scale", type=float, default=1.0, help="of the engine's seeded shapes")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="default: fresh")
+    parser.add_argument("--verbose", action="store_true", help="show every cell's time")
     options = parser.parse_args()
 
     packages = "numpy", "hmmlearn", "dynamax", "jax", "nltk", "pyyaml"

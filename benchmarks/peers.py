@@ -1,100 +1,113 @@
 """The four kinds of work in each engine. Each gives a function to time, and what to compare."""
 
+from dataclasses import replace
+
 import numpy as np
 from hmmlearn.hmm import CategoricalHMM
 
-from hmmcli.arrays import normalised
-from hmmcli.engine.counts import Expectation
-from hmmcli.engine.forward import log_likelihoods
-from hmmcli.engine.smoothing import posteriors
-from hmmcli.engine.viterbi import best_paths, path_log_probabilities
+import hmmcli
 
-WORK = ["forward", "Viterbi", "posteriors", "EM update"]
+WORK = ["forward", "Viterbi", "posteriors", "EM"]
+UPDATES = 3
 
 
-def ours(chain, sequences):
-    def update():
-        counts = Expectation(sequences)(chain)
-        return normalised(counts.transitions), normalised(counts.emissions.T)
-
-    return {
-        "forward": (lambda: log_likelihoods(chain, sequences), np.sum),
-        "Viterbi": (lambda: best_paths(chain, sequences).states, rescorer(chain, sequences)),
-        "posteriors": (lambda: posteriors(chain, sequences).probabilities, occupancy),
-        "EM update": (update, lambda matrices: matrices[0]),
-    }
-
-
-def rescorer(chain, sequences):
+def rescorer(model, data):
     """Tied paths may differ, so paths are compared by their scores."""
-    return lambda path: path_log_probabilities(chain, sequences, np.asarray(path)).sum()
+
+    def score(path):
+        paths = np.split(np.asarray(path, np.int64).ravel(), np.cumsum(list(map(len, data)))[:-1])
+        return hmmcli.evaluate(model, data, labels=paths).log_likelihoods.sum()
+
+    return score
 
 
 def occupancy(gamma):
     return np.asarray(gamma).reshape(-1, gamma.shape[-1]).sum(axis=0)
 
 
-def hmmlearn(chain, sequences):
-    tokens, lengths = sequences.tokens.astype(int)[:, None], sequences.lengths
-
-    def model():
-        peer = CategoricalHMM(chain.size, implementation="scaling", init_params="", n_iter=1)
-        peer.n_features = len(chain.emissions)
-        peer.startprob_, peer.transmat_ = chain.start, chain.transitions
-        peer.emissionprob_ = chain.emissions.T
-        return peer
-
+def ours(model, data):
+    """Through the public functions, on a fresh copy of the model, so that nothing is cached."""
     return {
-        "forward": (lambda: model().score(tokens, lengths), float),
-        "Viterbi": (lambda: model().decode(tokens, lengths)[1], rescorer(chain, sequences)),
-        "posteriors": (lambda: model().predict_proba(tokens, lengths), occupancy),
-        "EM update": (lambda: model().fit(tokens, lengths), lambda peer: peer.transmat_),
+        "forward": (lambda: hmmcli.evaluate(replace(model), data).log_likelihoods, np.sum),
+        "Viterbi": (lambda: hmmcli.decode(replace(model), data).states, rescorer(model, data)),
+        "posteriors": (
+            lambda: hmmcli.posteriors(replace(model), data),
+            lambda each: occupancy(np.vstack(each)),
+        ),
+        "EM": (
+            lambda: hmmcli.train_em(data, init=replace(model), max_iter=UPDATES, tol=0),
+            lambda fit: fit.history[UPDATES - 1].log_likelihood,
+        ),
     }
 
 
-def dynamax(chain, sequences):
-    """Compiled beforehand, in float64, with `vmap` over the sequences of each length."""
+def hmmlearn(model, data, implementation="scaling"):
+    tokens, lengths = np.concatenate(data)[:, None], list(map(len, data))
+
+    def peer():
+        made = CategoricalHMM(
+            len(model.states),
+            implementation=implementation,
+            init_params="",
+            n_iter=UPDATES,
+            tol=-np.inf,
+        )
+        made.n_features = len(model.symbols)
+        made.startprob_, made.transmat_, made.emissionprob_ = (
+            model.start,
+            model.transitions,
+            model.emissions,
+        )
+        return made
+
+    return {
+        "forward": (lambda: peer().score(tokens, lengths), float),
+        "Viterbi": (lambda: peer().decode(tokens, lengths)[1], rescorer(model, data)),
+        "posteriors": (lambda: peer().predict_proba(tokens, lengths), occupancy),
+        "EM": (lambda: peer().fit(tokens, lengths), lambda fitted: fitted.monitor_.history[-1]),
+    }
+
+
+def dynamax(model, data):
+    """Compiled beforehand, in float64, with `vmap` over sequences of one length."""
     import jax
 
     jax.config.update("jax_enable_x64", True)
     import jax.numpy as jnp
     from dynamax.hidden_markov_model import inference
 
-    start, transitions = jnp.asarray(chain.start), jnp.asarray(chain.transitions)
-    table = jnp.asarray(chain.log_emissions)
-    places = [
-        sequences.offsets[:-1][sequences.lengths == length, None] + np.arange(length)
-        for length in np.unique(sequences.lengths)
-    ]
-    stacks = [jnp.asarray(sequences.tokens[place].astype(np.int32)) for place in places]
+    stack = jnp.asarray(np.array(data, np.int32))
+    given = tuple(map(jnp.asarray, (model.start, model.transitions, model.emissions)))
 
-    def over(algorithm):
+    def over(algorithm, start, transitions, emissions):
+        table = jnp.log(emissions.T)
         return jax.vmap(lambda tokens: algorithm(start, transitions, table[tokens]))
 
     def compiled(function):
-        programs = [jax.jit(function).lower(stack).compile() for stack in stacks]
-        return lambda: jax.block_until_ready([f(x) for f, x in zip(programs, stacks, strict=True)])
+        program = jax.jit(function).lower(given, stack).compile()
+        return lambda: jax.block_until_ready(program(given, stack))
 
-    def counts(stack):
-        smoothed = over(inference.hmm_smoother)(stack)
-        gamma = smoothed.smoothed_probs.reshape(-1, chain.size)
-        return smoothed.trans_probs.sum(0), jax.ops.segment_sum(gamma, stack.ravel(), len(table))
-
-    def path_score(paths):
-        path = np.empty(len(sequences.tokens), int)
-        for place, part in zip(places, paths, strict=True):
-            path[place] = part
-        return rescorer(chain, sequences)(path)
+    def updates(parameters, tokens):
+        for _ in range(UPDATES):
+            smoothed = over(inference.hmm_smoother, *parameters)(tokens)
+            gamma = smoothed.smoothed_probs.reshape(-1, len(model.states))
+            emitted = jax.ops.segment_sum(gamma, tokens.ravel(), len(model.symbols)).T
+            counts = smoothed.initial_probs.sum(0), smoothed.trans_probs.sum(0), emitted
+            parameters = [each / each.sum(axis=-1, keepdims=True) for each in counts]
+        return smoothed.marginal_loglik.sum(), parameters
 
     return {
-        "forward": (compiled(lambda x: over(inference.hmm_filter)(x).marginal_loglik.sum()), sum),
-        "Viterbi": (compiled(over(inference.hmm_posterior_mode)), path_score),
+        "forward": (
+            compiled(lambda p, x: over(inference.hmm_filter, *p)(x).marginal_loglik.sum()),
+            float,
+        ),
+        "Viterbi": (
+            compiled(lambda p, x: over(inference.hmm_posterior_mode, *p)(x)),
+            rescorer(model, data),
+        ),
         "posteriors": (
-            compiled(lambda x: over(inference.hmm_smoother)(x).smoothed_probs),
-            lambda parts: sum(map(occupancy, parts)),
+            compiled(lambda p, x: over(inference.hmm_smoother, *p)(x).smoothed_probs),
+            occupancy,
         ),
-        "EM update": (
-            compiled(counts),
-            lambda parts: normalised(np.array(sum(p[0] for p in parts))),
-        ),
+        "EM": (compiled(updates), lambda found: float(found[0])),
     }

@@ -1,81 +1,100 @@
-"""Seeded models, and data drawn from them."""
+"""Seeded models, and data for them."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import offsets_of
-from hmmcli.engine.chain import Chain, Sequences
-from hmmcli.engine.sampling import draw
-from hmmcli.formats.models import save_model
-from hmmcli.formats.readers import read_all
-from hmmcli.formats.readers.options import ReadOptions
-from hmmcli.model import Model
-from hmmcli.sequences import code
+import hmmcli
+from hmmcli.results.sampling import samples
+
+KINDS = ("dense", "sticky", "banded", "ring", "blocks", "left-to-right", "profile", "gene")
 
 
-def random_chain(states, symbols, kind="dense", stay=0.9999, seed=0):
-    rng = np.random.default_rng([seed, states, symbols])
-    start, transitions = rng.dirichlet(np.ones(states)), rng.dirichlet(np.ones(states), states)
+def transitions_of(kind, states, rng, stay=0.9999):
+    """`stay` is for sticky and left-to-right models."""
+    at, weights = np.arange(states), rng.exponential(size=(states, states))
+    ahead = (at - at[:, None]) % states
     if kind == "sticky":
-        np.fill_diagonal(transitions, 0)
-        transitions *= (1 - stay) / transitions.sum(axis=1, keepdims=True)
-        np.fill_diagonal(transitions, stay)
-    if kind == "left-to-right":
-        start = np.eye(states)[0]
-        transitions = stay * np.eye(states) + (1 - stay) * np.eye(states, k=1)
-        transitions[-1, -1] = 1
-    emissions = rng.dirichlet(np.ones(symbols), states).T.copy()
-    return Chain(start, transitions, emissions, np.ones(states))
+        weights *= ahead > 0
+        weights = stay * np.eye(states) + (1 - stay) * weights / weights.sum(axis=1, keepdims=True)
+    elif kind == "left-to-right":
+        weights = stay * np.eye(states) + (1 - stay) * np.eye(states, k=1)
+    elif kind == "banded":
+        weights *= abs(at - at[:, None]) <= 2
+    elif kind == "ring":
+        weights *= ahead <= 1
+    elif kind == "blocks":
+        weights *= at * 3 // states == at[:, None] * 3 // states
+    elif kind == "profile":  # match and insert states in turn, with skips, looping back
+        weights *= np.where(at[:, None] % 2, ahead <= 1, np.isin(ahead, (1, 2, 4)))
+    elif kind == "gene":  # a background state, and cycles of three codon positions
+        weights = (at == np.where(at % 3, at + 1, at - 2)[:, None]) * 1.0
+        weights[0] = 0.01 * (at % 3 == 1) / states
+        weights[:, 0] = np.where(at == 0, 1, 0.01)
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
-def sample(chain, lengths, seed=0):
-    tokens = np.concatenate([block for _, block, _ in draw(chain, 1, int(sum(lengths)), seed)])
-    return Sequences(tokens.astype(np.min_scalar_type(len(chain.emissions))), offsets_of(lengths))
+def random_model(states, symbols, kind="dense", stay=0.9999, seed=0):
+    """`symbols` is their number, or their names."""
+    names = [f"w{n}" for n in range(symbols)] if isinstance(symbols, int) else list(symbols)
+    rng = np.random.default_rng([seed, states, len(names)])
+    start = np.eye(states)[0] if kind == "left-to-right" else rng.dirichlet(np.ones(states))
+    return hmmcli.make_model(
+        [f"s{n}" for n in range(states)],
+        names,
+        start,
+        transitions_of(kind, states, rng, stay),
+        rng.dirichlet(np.ones(len(names)), states),
+    )
 
 
-def seeded_shapes(scale=1.0, seed=0):
-    """Name, whether the 2× target covers it, chain and sequences."""
+def sampled(model, lengths, seed=0):
+    """Arrays of symbol numbers: one sequence from the model, cut up."""
+    (drawn,) = samples(model, 1, int(sum(lengths)), seed)
+    return np.split(drawn.batch.tokens.codes.astype(np.int64), np.cumsum(lengths)[:-1])
+
+
+class Shape(NamedTuple):
+    name: str
+    model: hmmcli.Model
+    data: list
+
+
+def drawn_shapes(count, seed):
+    """Every size is log-uniform, and each kind of transitions has its turn."""
     rng = np.random.default_rng(seed)
-    for kind in "sticky", "left-to-right":
-        for states, millions in (2, 4), (8, 2), (32, 2):
-            length = int(millions * 1e6 * scale)
-            stay = 0.9999 if kind == "sticky" else 1 - states / length
-            chain = random_chain(states, 4, kind, stay, seed)
-            name = f"one of {length:,}, {kind}, {states} states"
-            yield name, kind == "sticky" or states == 2, chain, sample(chain, [length], seed)
-    chain = random_chain(17, 20_000, seed=seed)
-    # Few distinct lengths, so that dynamax can `vmap` over each.
-    short = rng.choice([10, 20, 30, 40], int(40_000 * scale)).tolist()
-    yield f"{len(short):,} short, 17 states, 20,000 symbols", True, chain, sample(chain, short)
-    yield "the same and one of 100,000", True, chain, sample(chain, [*short, 100_000])
-    for states, count, length in (64, 200, 1000), (256, 200, 300):
-        chain, count = random_chain(states, 100, seed=seed), int(count * scale)
-        yield (
-            f"{count} of {length:,}, {states} states",
-            True,
-            chain,
-            sample(chain, [length] * count),
+
+    def between(low, high):
+        return round(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+    for number in range(count):
+        states, symbols, kind = between(2, 256), between(2, 20_000), KINDS[number % len(KINDS)]
+        tokens = between(3000, min(500_000, 6e7 / states**2 + 3000))
+        sequences = 1 if rng.random() < 0.4 else between(2, tokens / 10)
+        cuts = np.sort(rng.choice(tokens - 1, sequences - 1, replace=False) + 1)
+        stay = 0.99 if kind == "sticky" else 1 - min(states * sequences / tokens, 0.5)
+        model = random_model(states, symbols, kind, stay, int(rng.integers(2**31)))
+        if is_sampled := rng.random() < 0.5:
+            data = sampled(model, np.diff([0, *cuts, tokens]), number)
+        else:
+            data = np.split(rng.integers(symbols, size=tokens), cuts)
+        source = "sampled" if is_sampled else "uniform"
+        yield Shape(
+            f"{kind}, {states} × {symbols:,}; {tokens:,} {source} in {sequences:,}", model, data
         )
 
 
-def as_model(chain, symbols=None):
-    symbols = symbols or [f"w{number}" for number in range(len(chain.emissions))]
-    states = tuple(f"s{number}" for number in range(chain.size))
-    return Model(states, tuple(symbols), chain.start, chain.transitions, chain.emissions.T)
-
-
-def saved(name, chain, symbols=None):
+def saved(name, model):
     """As NAME.yaml and NAME.npz."""
     for extension in "yaml", "npz":
-        save_model(as_model(chain, symbols), f"{name}.{extension}")
+        hmmcli.save(model, f"{name}.{extension}")
     return name
 
 
 def write_fasta(path, length, seed=0):
-    bases = np.frombuffer(b"ACGT", np.uint8)[
-        sample(random_chain(8, 4, "sticky"), [length], seed).tokens
-    ]
+    (drawn,) = samples(random_model(8, 4, "sticky"), 1, length, seed)
+    bases = np.frombuffer(b"ACGT", np.uint8)[drawn.batch.tokens.codes]
     lines = np.column_stack(
         [bases[: length // 50 * 50].reshape(-1, 50), np.full(length // 50, 10, np.uint8)]
     )
@@ -84,13 +103,11 @@ def write_fasta(path, length, seed=0):
 
 
 def read_real(path, **options):
-    """A real file's symbols and its sequences."""
-    batches = read_all(str(path), ReadOptions(**options))
-    tokens = code(batch.tokens.texts() for batch in batches)
-    offsets = offsets_of(np.concatenate([batch.lengths for batch in batches]))
-    return tokens.names, Sequences(tokens.codes, offsets)
+    """A real file's symbols, and its sequences as arrays of their numbers."""
+    batch = hmmcli.read(path, **options)
+    return batch.tokens.names, np.split(batch.tokens.codes.astype(np.int64), batch.offsets[1:-1])
 
 
 def flags(options):
     """The command line's form of `read_real`'s options."""
-    return [f"--{key.replace('format', 'input-format')}={value}" for key, value in options.items()]
+    return [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]

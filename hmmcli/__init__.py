@@ -1,3 +1,55 @@
-"""Discrete hidden Markov models on the command line."""
+"""Discrete hidden Markov models. docs/python.md describes these functions.
 
-__version__ = "0.1.0"
+Each is imported when it is first used, so that `import hmmcli` is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hmmcli.errors import UserError as UserError
+    from hmmcli.formats.model_files import load as load
+    from hmmcli.formats.model_files import save as save
+    from hmmcli.formats.reading import read as read
+    from hmmcli.learning.supervised import train_supervised as train_supervised
+    from hmmcli.learning.unsupervised import train_em as train_em
+    from hmmcli.model import Model as Model
+    from hmmcli.model.validation import make_model as make_model
+    from hmmcli.results.classification import classify as classify
+    from hmmcli.results.decoding import decode as decode
+    from hmmcli.results.decoding import posteriors as posteriors
+    from hmmcli.results.evaluation import evaluate as evaluate
+    from hmmcli.results.prediction import predict as predict
+    from hmmcli.results.sampling import sample as sample
+
+__version__ = "0.2.0"
+
+_HOMES = {
+    "UserError": "errors",
+    "Model": "model",
+    "make_model": "model.validation",
+    "load": "formats.model_files",
+    "save": "formats.model_files",
+    "read": "formats.reading",
+    "evaluate": "results.evaluation",
+    "decode": "results.decoding",
+    "posteriors": "results.decoding",
+    "predict": "results.prediction",
+    "classify": "results.classification",
+    "sample": "results.sampling",
+    "train_supervised": "learning.supervised",
+    "train_em": "learning.unsupervised",
+}
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]
+
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

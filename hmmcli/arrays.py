@@ -12,13 +12,18 @@ Flags = NDArray[np.bool_]
 
 # NumPy widens an index to 8 bytes an entry, so a genome is indexed a slice at a time.
 _SLICE = 1 << 18
-_ROWS = 4000  # of a few floats each, to stay in cache
 
 
-def log(values: Floats) -> Floats:
+def log(values: Floats, out: Floats | None = None) -> Floats:
     """The natural logarithm, with log 0 = -inf and no warning."""
     with np.errstate(divide="ignore"):
-        return np.log(values)
+        return np.log(values, out=out)
+
+
+def log_sum(logs: Floats) -> Floats:
+    """The logarithm of a sum along the last axis, from the logarithms of its terms."""
+    peaks = np.nan_to_num(logs.max(axis=-1, keepdims=True, initial=-np.inf), neginf=0)
+    return log(np.exp(logs - peaks).sum(axis=-1)) + peaks[..., 0]
 
 
 @cache
@@ -85,27 +90,15 @@ def stretch_sums(table: NDArray[Any], index: Ints, offsets: Ints) -> NDArray[Any
     return sums
 
 
-def first_best(rows: Floats) -> Ints:
-    """`argmax` along each row, which NumPy does slowly on many rows that are short or strided."""
-    count, size = rows.shape
-    is_strided = rows.strides[1] != rows.itemsize
-    least_count, most_size = (256, 255) if is_strided or size == 2 else (2000, 12)
-    if count < least_count or not 1 < size <= most_size:
-        return rows.argmax(axis=1).astype(index_type(size))
-    if size == 2:
-        return (rows[:, 1] > rows[:, 0]).view(np.uint8)
-    if not is_strided:
-        slices = (rows[at : at + _ROWS].T.copy().T for at in range(0, count, _ROWS))
-        return np.concatenate([first_best(some) for some in slices])
-    marks = (np.maximum.reduce(rows.T) == rows.T).view(np.uint8)
-    marks *= np.arange(size, 0, -1, dtype=np.uint8)[:, None]
-    best: Ints = size - np.maximum.reduce(marks)
-    return best
-
-
 def normalised(counts: Floats, fallback: Floats | float = 0.0) -> Floats:
     """Counts divided by their sum along the last axis; `fallback` where that sum is 0."""
     totals = counts.sum(axis=-1, keepdims=True)
     result = np.empty_like(counts, dtype=np.float64)
     result[...] = fallback
     return np.divide(counts, totals, out=result, where=totals > 0)
+
+
+def divided(parts: Floats, wholes: Floats) -> Floats:
+    """With 0 for 0 / 0."""
+    shape = np.broadcast_shapes(parts.shape, wholes.shape)
+    return np.divide(parts, wholes, out=np.zeros(shape), where=wholes > 0)

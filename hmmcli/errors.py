@@ -1,6 +1,6 @@
 """A user's mistake, as opposed to a bug."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 Notify = Callable[[str], None]
 
@@ -40,3 +40,16 @@ def suggestion(typed: str, choices: Iterable[str]) -> str:
     if close:
         return f"Did you mean {quoted(folded[close[0]])}?"
     return f"Choose from {listed(folded.values(), 12)}."
+
+
+def check_choice(option: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise UserError(f"{option} cannot be {quoted(str(value))}", suggestion(str(value), choices))
+
+
+def check_range(option: str, value: float, least: float, most: float = float("inf")) -> None:
+    if not least <= value <= most or value == float("inf"):
+        bound = f"from {least:,} to {most:,.0f}" if most < float("inf") else f"of {least:,} or more"
+        raise UserError(
+            f"--{option.replace('_', '-')} cannot be {value}", f"Give a number {bound}."
+        )

@@ -2,25 +2,56 @@
 
 from hmmcli.errors import UserError
 
-STATES = 4096
+STATES = 100_000
+DENSE_STATES = 4096  # with a full matrix of transitions
 MODEL_NUMBERS = 200_000_000
+SECOND_ORDER_STATES = 256
+MINIMUM_STAYS = 100_000  # added up over a model's states
+CONTEXT = 16
 YAML_CHARACTERS = 256_000_000
-YAML_DEPTH = 16
+YAML_DEPTH = 32
 YAML_ALIASED_VALUES = 5_000_000
 RECORD_CHARACTERS = 1_000_000_000  # one line, sentence or FASTA record
 DIRECT_PATHS = 10_000_000
-TRACE_CELLS = 20_000  # tokens × states² of one sequence
+TRACE_CELLS = 20_000  # tokens × states²
 TOP_PATHS = 10_000
 TABLE_CELLS = 500_000_000  # tokens × (states or paths), for options that keep them all
 SAMPLE_LENGTH = 100_000_000
 RESTARTS = 10_000
 
 
-def check_model_size(states: int, symbols: int, where: str = "") -> None:
-    if states > STATES:
-        problem = f"{states:,} states are more than the limit of {STATES:,}"
+def check_model_size(states: int, symbols: int, where: str = "", is_dense: bool = True) -> None:
+    most = DENSE_STATES if is_dense else STATES
+    if states > most:
+        kind = " for a full matrix of transitions" * is_dense
+        problem = f"{states:,} states are more than the limit of {most:,}{kind}"
         raise UserError(problem, "Use fewer states.", where)
-    if states * (states + symbols) > MODEL_NUMBERS:
+    if states * (states * is_dense + symbols) > MODEL_NUMBERS:
         problem = f"{states:,} states and {symbols:,} symbols need more than the limit of"
         remedy = "Use fewer states, or merge rare symbols."
         raise UserError(f"{problem} {MODEL_NUMBERS:,} probabilities", remedy, where)
+
+
+def check_second_order(states: int, where: str = "") -> None:
+    if states > SECOND_ORDER_STATES:
+        problem = f"a second-order model may have {SECOND_ORDER_STATES} states, not {states:,}"
+        raise UserError(problem, "Merge some states, or use --order 1.", where)
+
+
+def check_context(depth: int, outcomes: int, where: str = "") -> None:
+    """A context and the symbol after it are held as one 64-bit number."""
+    if depth > CONTEXT or (outcomes + 1) ** (depth + 1) >= 2**63:
+        problem = f"a context of {depth} among {outcomes:,} symbols is too large to hold"
+        raise UserError(problem, "Use a shorter context.", where)
+
+
+def check_numbers(count: int, what: str, remedy: str, where: str = "") -> None:
+    if count > MODEL_NUMBERS:
+        problem = f"{what} needs {count:,} numbers, more than the limit of {MODEL_NUMBERS:,}"
+        raise UserError(problem, remedy, where)
+
+
+def check_trace(tokens: int, states: int, where: str = "") -> None:
+    if (cells := tokens * states**2) > TRACE_CELLS:
+        problem = f"--trace takes up to {TRACE_CELLS:,} tokens × states², and this has {cells:,}"
+        raise UserError(problem, "Trace less, or use decode --posteriors.", where)

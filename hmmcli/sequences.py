@@ -18,13 +18,12 @@ MISSING = ""  # the name of an empty cell
 UNLABELLED = "_"  # the label of a token whose state is not known
 EITHER = "|"  # joins a step's channels, and the states that a label allows
 SLOT = "\0"  # no file may hold it
-WORD_STATES = ("B", "M", "E", "S")  # begins a word, middle, ends it, single character
 
 
 class Coded(NamedTuple):
     """Texts as numbers: work on the text itself is then done once for each distinct one."""
 
-    names: list[str]
+    names: Sequence[str]
     codes: Ints
 
     def renamed(self, rename: Callable[[str], str]) -> "Coded":
@@ -56,7 +55,10 @@ class Coded(NamedTuple):
         return self.names[int(self.codes[position])]
 
     def texts(self, part: slice = slice(None)) -> list[str]:
-        return list(map(self.names.__getitem__, self.codes[part].tolist()))
+        codes = self.codes[part]
+        if len(codes) < len(self.names):
+            return list(map(self.names.__getitem__, codes.tolist()))
+        return np.array(self.names, object).take(codes).tolist()
 
 
 class Coder:
@@ -165,7 +167,8 @@ class Batch:
 
     @cached_property
     def ids(self) -> list[str]:
-        prefix = f"{self.source}:" if self.among_several else ""
+        source = self.source.encode(errors="backslashreplace").decode()  # a path may be any bytes
+        prefix = f"{source}:" if self.among_several else ""
         lines = [f"{prefix}{line}" for line in self.origins.lines_of(self.offsets[:-1]).tolist()]
         return [name or line for name, line in zip(self.names or lines, lines, strict=True)]
 
@@ -173,29 +176,34 @@ class Batch:
         return slice(int(self.offsets[sequence]), int(self.offsets[sequence + 1]))
 
     def split(self, most_tokens: int) -> Iterator["Batch"]:
-        """Batches of at most so many tokens, or of one sequence, without the file's own text."""
+        """Batches of at most so many tokens, or of one sequence."""
         first = 0
         while first < len(self):
             start = int(self.offsets[first])
             stop = max(
                 int(np.searchsorted(self.offsets, start + most_tokens, "right")) - 1, first + 1
             )
-            part = slice(start, int(self.offsets[stop]))
-            yield replace(
-                self,
-                channels=[channel.select(part) for channel in self.channels],
-                weights=None if self.weights is None else self.weights[first:stop],
-                classes=self.classes and self.classes[first:stop],
-                labels=self.labels and self.labels.select(part),
-                offsets=self.offsets[first : stop + 1] - start,
-                origins=Origins(self.origins.starts - start, self.origins.lines),
-                names=self.names and self.names[first:stop],
-                notes=[] if first else self.notes,
-                spaces=None,
-                echo=None,
-                sheet=None,
-            )
+            yield self.select(first, stop)
             first = stop
+
+    def select(self, first: int, stop: int) -> "Batch":
+        """Some of the sequences, without the file's own text."""
+        start, end = int(self.offsets[first]), int(self.offsets[stop])
+        part, spaces = slice(start, end), self.spaces
+        return replace(
+            self,
+            channels=[channel.select(part) for channel in self.channels],
+            labels=self.labels and self.labels.select(part),
+            offsets=self.offsets[first : stop + 1] - start,
+            origins=Origins(self.origins.starts - start, self.origins.lines),
+            weights=None if self.weights is None else self.weights[first:stop],
+            classes=self.classes and self.classes[first:stop],
+            names=self.names and self.names[first:stop],
+            spaces=None if spaces is None else spaces[(spaces >= start) & (spaces < end)] - start,
+            notes=[],
+            echo=None,
+            sheet=None,
+        )
 
     def where(self, position: int) -> str:
         return f"{self.source}:{self.origins.lines_of(np.array(position))}"

@@ -1,12 +1,22 @@
 """Slow, plain referees that share no code with the engine."""
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.engine.chain import Chain, Sequences
-
 KINDS = ["dense", "sparse", "one-way", "tiny", "sticky"]
+
+
+class Chain(NamedTuple):
+    start: np.ndarray
+    transitions: np.ndarray
+    emissions: np.ndarray  # symbol × state
+    end: np.ndarray  # all ones where a sequence may stop anywhere
+
+    @property
+    def size(self):
+        return len(self.start)
 
 
 def logs(chain):
@@ -66,8 +76,3 @@ def random_chain(rng, kind, states, symbols, with_end=False):
     a, b = a / a.sum(axis=1, keepdims=True), b / b.sum(axis=1, keepdims=True)
     end = a[:, -1].copy() if with_end else np.ones(states)
     return Chain(rows(1, states)[0], a[:, :states].copy(), b.T.copy(), end)
-
-
-def pack(parts):
-    offsets = np.cumsum([0, *map(len, parts)])
-    return Sequences(np.concatenate(parts).astype(np.uint16), offsets)

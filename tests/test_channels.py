@@ -96,7 +96,7 @@ def test_channels_that_differ_are_errors(first, second, extension, told):
     ("options", "told"),
     [
         (["--channel", "a.txt"], "NAME=FILE"),
-        (["--channel", "a=a.txt", "--channel", "a=b.txt"], "two channels"),
+        (["--channel", "a=a.txt", "--channel", "a=b.txt"], "'a' twice"),
         (["--channel", "a=a.txt", "b.txt"], "in place of DATA"),
         (["a.csv", "--token-column", "e", "--token-column", "e"], "repeats a column"),
     ],

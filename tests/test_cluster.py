@@ -13,7 +13,7 @@ from distributed import Client
 from numpy.testing import assert_allclose
 from test_processes import start, wait_for
 
-from hmmcli.formats.models import load_model
+from hmmcli import load
 from hmmcli.learning import cluster, search
 
 FILES = [f"part{n}.txt" for n in range(4)]
@@ -70,10 +70,10 @@ def parts(scratch_folder):
 
 def assert_same_as_local(*options):
     hmmcli("train-em", *FILES, *options, "-o", "local.yaml")
-    local, remote = (load_model(name, pytest.fail) for name in ("local.yaml", "remote.yaml"))
+    local, remote = (load(name, pytest.fail) for name in ("local.yaml", "remote.yaml"))
     assert local.symbols == remote.symbols
-    for part, rows in local.rows().items():
-        assert_allclose(remote.rows()[part], rows, atol=1e-8)
+    for part, rows in local.parts().items():
+        assert_allclose(remote.parts()[part], rows, atol=1e-8)
 
 
 @pytest.mark.parametrize("sample_tokens", [2000, 100_000])
@@ -138,5 +138,5 @@ def test_losing_a_worker_costs_only_time_and_losing_the_scheduler_keeps_the_chec
         finally:
             run.kill()
     assert run.returncode == 2 and "lost the scheduler" in message and "Traceback" not in message
-    assert len(load_model("lost.checkpoint.yaml", pytest.fail).states) == 3
+    assert len(load("lost.checkpoint.yaml", pytest.fail).states) == 3
     assert not os.path.exists("lost.yaml")

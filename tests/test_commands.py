@@ -13,7 +13,7 @@ from pytest import approx
 
 from hmmcli import limits
 from hmmcli.cli import inputs
-from hmmcli.results import evaluation
+from hmmcli.results.summaries import Quantiles
 
 JSON = "--format", "json"
 
@@ -144,15 +144,15 @@ def test_summary_counts_observed_tokens():
     assert [each["length"] for each in found["sequences"]] == [3, 2]
 
 
-def test_quantiles_stay_close_in_bounded_memory(monkeypatch):
+def test_quantiles_stay_close_in_bounded_memory():
     hmmcli("sample", general(), "--count", 4000, "-o", "a.txt")
-    scores = sorted(float(row["per_token"]) for row in hmmcli("evaluate", "m.yaml", "a.txt").rows)
-    assert (
-        hmmcli("evaluate", "m.yaml", "a.txt", *JSON).json["summary"]["per_token_quantiles"]["0.01"]
-        == scores[40]
-    )
-    monkeypatch.setattr(evaluation, "_KEPT_SCORES", 1500)
-    quantiles = hmmcli("evaluate", "m.yaml", "a.txt", *JSON).json["summary"]["per_token_quantiles"]
+    scores = [float(row["per_token"]) for row in hmmcli("evaluate", "m.yaml", "a.txt").rows]
+    summary = hmmcli("evaluate", "m.yaml", "a.txt", *JSON).json["summary"]
+    bounded = Quantiles(most=1500)
+    for part in np.split(np.array(scores), 8):
+        bounded.add(part)
+    quantiles, scores = bounded.fields(), sorted(scores)
+    assert summary["per_token_quantiles"]["0.01"] == scores[40]
     assert (quantiles["0"], quantiles["1"]) == (scores[0], scores[-1])
     assert scores[1800] <= quantiles["0.5"] <= scores[2200]
 
@@ -218,7 +218,7 @@ def test_word_f1():
 def test_smaller_batches_keep_ids_and_paths(monkeypatch, option):
     arguments = "decode", general(), write("a.txt", "x y\n\ny y y\nx\n"), *option
     whole = [(row["id"], row.get("state"), row.get("states")) for row in hmmcli(*arguments).rows]
-    monkeypatch.setattr(inputs, "_BATCH_CELLS", 6)
+    monkeypatch.setattr(inputs, "BATCH_CELLS", 6)
     assert [
         (row["id"], row.get("state"), row.get("states")) for row in hmmcli(*arguments).rows
     ] == whole
@@ -254,25 +254,6 @@ def test_long_run_shares_span_any_range():
     )
     found = {s["state"]: s["share"] for s in hmmcli("show", model, *JSON).json["states"]}
     assert found["299"] == approx(18 / 19)
-
-
-@pytest.mark.parametrize(
-    ("kind", "magic"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
-)
-def test_plots_take_any_name_as_plain_text(kind, magic):
-    model = general(states=["$\\broken{$", "_b"])
-    commands = [("show", model), ("decode", model, "-s", "x y y")]
-    commands += [
-        ("train-em", "-s", "x x y y x", "--states", "1..2", "--restarts", 2, "-o", "out.yaml")
-    ] * (kind == "svg")
-    for number, command in enumerate(commands):
-        hmmcli(*command, "--plot", f"{number}.{kind}")
-        assert Path(f"{number}.{kind}").read_bytes().startswith(magic)
-
-
-def test_a_plot_without_matplotlib_says_how_to_get_it(monkeypatch):
-    monkeypatch.setattr("hmmcli.cli.options.find_spec", lambda name: None)
-    assert 'pip install ".[plot]"' in refused("show", general(), "--plot", "a.png")
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from test_readers import INPUTS
 
+from hmmcli import load
 from hmmcli.alphabets.dna import learnt_symbols, match_letters
 from hmmcli.errors import UserError
-from hmmcli.formats.models import load_model
 
 
 @given(st.dictionaries(st.sampled_from("ACGTUNSE-1"), st.sampled_from([1, 3, 50])), st.booleans())
@@ -36,7 +36,7 @@ def test_rna_and_dna_stand_for_each_other():
 def test_a_protein_file_is_never_dna():
     hmmcli("train-em", INPUTS / "silk.faa", "--states", 1, "-o", "m.yaml")
     assert "unknown token 'N'" in refused("evaluate", "m.yaml", write("a.faa", ">p\nGSYN\n"))
-    assert load_model("m.yaml", print).symbols == tuple("AGSY")
+    assert load("m.yaml", print).symbols == tuple("AGSY")
 
 
 @pytest.mark.parametrize(("hint", "symbols"), [("--missing E", "ACGT"), ("--symbols E", "ACEGNT")])
@@ -44,4 +44,4 @@ def test_a_stray_letter_is_named(hint, symbols):
     training = ["train-em", INPUTS / "stray-letter.fa", "--states", 1, "-o", "m.yaml"]
     assert hint in refused(*training)
     hmmcli(*training, *hint.split())
-    assert load_model("m.yaml", print).symbols == tuple(symbols)
+    assert load("m.yaml", print).symbols == tuple(symbols)

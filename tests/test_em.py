@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracle import random_chain
 from pytest import approx
 
-from hmmcli.formats.models import load_model
+from hmmcli import load
 from hmmcli.learning import search
 
 MOVES = [[0.95, 0.03, 0.02], [0.1, 0.85, 0.05], [0.2, 0.1, 0.7]]
@@ -17,7 +17,7 @@ EMISSIONS = [[0.8, 0.1, 0.05, 0.05], [0.05, 0.7, 0.2, 0.05], [0.05, 0.05, 0.1, 0
 
 def train(*arguments):
     outcome = hmmcli("train-em", *arguments, "-o", "out.yaml", "--format", "json")
-    return outcome.json, load_model("out.yaml", pytest.fail)
+    return outcome.json, load("out.yaml", pytest.fail)
 
 
 def score(model, data):
@@ -127,10 +127,10 @@ def test_frozen_parts_come_back_identical(frozen):
     _, model = train(
         "--init", "truth.yaml", data, "--freeze", frozen, "--accelerate", "--pseudocount", 1
     )
-    before = load_model("truth.yaml", print).rows()
-    assert {part for part, rows in model.rows().items() if (rows == before[part]).all()} == set(
-        frozen.split(",")
-    )
+    before = load("truth.yaml", print).parts()
+    assert {
+        part.kind for part, rows in model.parts().items() if (rows == before[part]).all()
+    } == set(frozen.split(","))
 
 
 def test_topology_declared_symbols_and_end():
@@ -160,7 +160,7 @@ def test_a_state_without_data_is_reported():
         "no data went to the states 'B'"
         in hmmcli("train-em", "--init", model, "-s", "x y x", "-o", "out.yaml").err
     )
-    assert load_model("out.yaml", pytest.fail).emissions[1].tolist() == [0.3, 0.7]
+    assert load("out.yaml", pytest.fail).emissions[1].tolist() == [0.3, 0.7]
 
 
 def test_the_same_seed_gives_the_same_bytes_whatever_the_jobs():
@@ -197,7 +197,7 @@ def test_required_convergence_leaves_only_a_checkpoint_and_spares_an_older_one()
     assert "--init out.checkpoint1.yaml" in hmmcli("train-em", *arguments, status=1).err
     assert not Path("out.yaml").exists()
     assert Path("out.checkpoint.yaml").read_text() == "an earlier run's"
-    assert len(load_model("out.checkpoint1.yaml", pytest.fail).states) == 2
+    assert len(load("out.checkpoint1.yaml", pytest.fail).states) == 2
 
 
 @pytest.mark.parametrize(
@@ -212,6 +212,9 @@ def test_required_convergence_leaves_only_a_checkpoint_and_spares_an_older_one()
         ("--init m.yaml --freeze start,transitions,emissions", "everything is frozen"),
         ("--init m.yaml --freeze emision", "Did you mean 'emissions'"),
         ("--init m.yaml --states 3", "at odds"),
+        ("--init m.yaml --context 1", "at odds"),
+        ("--init m.yaml --clusters 2", "--clusters"),
+        ("--states 2 --tol nan", "--tol"),
         ("--init m.yaml --topology left-to-right", "--topology"),
         ("--init m.yaml --symbols z", "'z'"),
     ],

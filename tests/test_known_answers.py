@@ -9,7 +9,7 @@ import yaml
 from conftest import SAMPLES, general, hmmcli, inline, model_file, refused, write
 from pytest import approx
 
-from hmmcli.formats.models import load_model
+from hmmcli import load
 
 BOXES = SAMPLES / "boxes.yaml"
 HALF, IDENTITY = [0.5, 0.5], [[1, 0], [0, 1]]
@@ -23,7 +23,7 @@ def first(command, model, sequence, *options, status=0):
 
 def trained(model, *sequences, options=()):
     arguments = "--init", model, *inline(*sequences), "-o", "out.yaml", "--format", "json"
-    return hmmcli("train-em", *arguments, *options), load_model("out.yaml", print)
+    return hmmcli("train-em", *arguments, *options), load("out.yaml", print)
 
 
 def alternating():
@@ -202,14 +202,14 @@ def test_with_a_pseudocount_it_is_the_objective_that_rises():
     rows = outcome.json["iterations"]
     assert rows[1]["log_likelihood"] < rows[0]["log_likelihood"]
     assert len(rows) > 3 and all(row["gain"] >= 0 for row in rows[1:])
-    prior = 2 * sum(np.log(part).sum() for part in model.rows().values())
+    prior = 2 * sum(np.log(part).sum() for part in model.parts().values())
     assert rows[-1]["objective"] == approx(rows[-1]["log_likelihood"] + prior)
 
 
 def test_counting_a_state_that_is_never_left():
     outcome = hmmcli("train-supervised", "-s", "x/A x/A y/B", "--smoothing", "none", "-o", "m.yaml")
     assert "'B'" in outcome.err and "uniform" in outcome.err
-    assert load_model("m.yaml", print).transitions.tolist() == [HALF, HALF]
+    assert load("m.yaml", print).transitions.tolist() == [HALF, HALF]
 
 
 def test_nothing_is_counted_across_sequences():

@@ -1,3 +1,4 @@
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -6,26 +7,29 @@ import yaml
 from conftest import SAMPLES, hmmcli, refused, write
 from hypothesis import example, given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
 
-from hmmcli import limits
-from hmmcli.formats.models import load_model, save_model
-from hmmcli.model import Model
+from hmmcli import limits, load, make_model, save
+from hmmcli.model import TRANSITIONS
 
 BODY = "start: [1, 0]\ntransitions: [[0.5, 0.5], [0, 1]]\nemissions: [{x: 1}, {x: 0.5, y: 0.5}]\n"
 NAMES = st.lists(st.text(min_size=1), min_size=1, max_size=5, unique=True)
 
 
 def loaded(text, notes=None):
-    return load_model(write("m.yaml", text), (notes if notes is not None else []).append)
+    return load(write("m.yaml", text), (notes if notes is not None else []).append)
+
+
+def plain(value):
+    """Nested lists and maps, which compare by value."""
+    if is_dataclass(value):
+        return {each.name: plain(getattr(value, each.name)) for each in fields(value) if each.init}
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    return [*map(plain, value)] if isinstance(value, tuple) else value
 
 
 def assert_same(one, other):
-    for field, value in vars(one).items():
-        if isinstance(value, np.ndarray):
-            assert_array_equal(value, getattr(other, field))
-        else:
-            assert value == getattr(other, field)
+    assert plain(one) == plain(other)
 
 
 def random_model(states, symbols, seed, with_end=False):
@@ -38,7 +42,7 @@ def random_model(states, symbols, seed, with_end=False):
 
     size, leaving = len(states), rows(len(states), len(states) + with_end)
     end = leaving[:, -1] if with_end else None
-    return Model(
+    return make_model(
         tuple(states),
         tuple(symbols),
         rows(1, size)[0],
@@ -53,19 +57,19 @@ def random_model(states, symbols, seed, with_end=False):
 @example(["\x85", "😀", "a" * 2000, "\ufeff"], ["1e5", "-", "? ", "\\", '"', "é" * 600], 2)
 def test_any_names_and_numbers_survive_yaml(states, symbols, seed):
     model = random_model(states, symbols, seed, with_end=seed % 2 == 1)
-    save_model(model, "m.yaml")
-    assert_same(model, load_model("m.yaml", print))
-    plain = yaml.safe_load(Path("m.yaml").read_text(encoding="utf-8"))
-    assert (plain["version"], plain["states"], plain["symbols"]) == (1, states, symbols)
-    emissions = [[plain["emissions"][state].get(s, 0) for s in symbols] for state in states]
+    save(model, "m.yaml")
+    assert_same(model, load("m.yaml", print))
+    other = yaml.safe_load(Path("m.yaml").read_text(encoding="utf-8"))
+    assert (other["version"], other["states"], other["symbols"]) == (1, states, symbols)
+    emissions = [[other["emissions"][state].get(s, 0) for s in symbols] for state in states]
     assert emissions == model.emissions.tolist()
 
 
 @pytest.mark.parametrize("path", ["m.yaml", "m.yaml.gz", "m.npz"])
 def test_a_large_dense_model_loads_back_bit_for_bit(path):
     model = random_model("abc", [f"w{n}" for n in range(12_000)], 0, with_end=True)
-    save_model(model, path)
-    assert_same(model, load_model(path, print))
+    save(model, path)
+    assert_same(model, load(path, print))
 
 
 def test_conversion_loses_nothing():
@@ -78,10 +82,10 @@ def test_conversion_loses_nothing():
 
 
 def test_format_version_1_opens_whole():
-    model = load_model(str(Path(__file__).parent / "models" / "version-1.yaml"), print)
+    model = load(str(Path(__file__).parent / "models" / "version-1.yaml"), print)
     assert (model.states, model.symbols) == (("B", "no"), ("a", "010"))
     assert model.classes == ("any", "lower *ing", "like a", "uncased2 中*", "capital-hyphen")
-    assert model.rows()["transitions"].tolist() == [[0.5, 0.25, 0.25], [0, 0.9, 0.1]]
+    assert model.parts()[TRANSITIONS].tolist() == [[0.5, 0.25, 0.25], [0, 0.9, 0.1]]
     assert model.emissions.tolist() == [
         [0.5, 0, 0.1, 0.2, 0.1, 0.1, 0],
         [0.25, 0.5, 0.24999, 0, 0, 0, 1e-5],
@@ -119,7 +123,7 @@ def test_nearly_right_rows(row, rescaled):
     [
         ("", "empty"),
         ("x y x", "not a model"),
-        ("version: 2\nnovelty: 1\n" + BODY, "newer"),
+        ("version: 3\nnovelty: 1\n" + BODY, "newer"),
         (BODY.replace("start: [1, 0]\n", ""), "no start"),
         (BODY + "pi: [1, 0]", "twice"),
         (BODY.replace("[1, 0]", "[0.5, 0.48]"), ":1: the start probabilities sum to 0.98"),

@@ -18,8 +18,7 @@ from pathlib import Path
 import pytest
 from conftest import BIN, ENVIRONMENT, general, hmmcli, refused, visible, write
 
-from hmmcli import __version__
-from hmmcli.formats.models import load_model
+from hmmcli import __version__, load
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
@@ -143,7 +142,7 @@ def test_an_interrupted_run_carries_on(sent):
         out, err = process.communicate(timeout=60)
     finally:
         process.kill()
-    assert len(load_model("out.checkpoint.yaml", pytest.fail).states) == 2
+    assert len(load("out.checkpoint.yaml", pytest.fail).states) == 2
     assert not Path("out.yaml").exists()
     if sent == signal.SIGKILL:
         return

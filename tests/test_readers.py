@@ -9,9 +9,8 @@ from conftest import SAMPLES, general, hmmcli, refused, visible, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hmmcli import limits
+from hmmcli import limits, load
 from hmmcli.errors import UserError
-from hmmcli.formats.models import load_model
 from hmmcli.formats.readers import read
 from hmmcli.formats.readers import text as reading
 from hmmcli.formats.readers.options import InputFormat, ReadOptions
@@ -141,7 +140,7 @@ def test_fasta_ignores_case_and_knows_dna_from_protein():
     assert "a.fa:2: unknown token 'N'" in refused("evaluate", visible("ACGTRLE"), "a.fa")
     for letters, symbols in ("ACGTNACGT" * 3 + "R", "ACGT"), ("MKNLAEN", "AEKLMN"):
         hmmcli("train-em", write("b.fa", f">b\n{letters}"), "--states", 1, "-o", "out.yaml")
-        assert load_model("out.yaml", print).symbols == tuple(symbols)
+        assert load("out.yaml", print).symbols == tuple(symbols)
 
 
 @pytest.mark.parametrize(

@@ -5,21 +5,22 @@ import pytest
 from conftest import SAMPLES, hmmcli, inline, refused, write
 from numpy.testing import assert_allclose
 
-from hmmcli import spelling
-from hmmcli.formats.models import load_model
+from hmmcli import load
+from hmmcli.alphabets import spelling
+from hmmcli.model import TRANSITIONS
 
 TEXT = inline("x/A x/A y/B", "y/A x/B")
 
 
 def train(*arguments):
     hmmcli("train-supervised", *arguments, "-o", "m.yaml")
-    return load_model("m.yaml", pytest.fail)
+    return load("m.yaml", pytest.fail)
 
 
 def test_relative_frequencies_and_added_counts():
     model = train(*TEXT, "--smoothing", "none", "--end")
     assert model.start.tolist() == [1, 0]
-    assert model.rows()["transitions"].tolist() == [[1 / 3, 2 / 3, 0], [0, 0, 1]]
+    assert model.parts()[TRANSITIONS].tolist() == [[1 / 3, 2 / 3, 0], [0, 0, 1]]
     assert model.emissions.tolist() == [[2 / 3, 1 / 3], [0.5, 0.5]]
     model = train(*TEXT, "--smoothing", 1, "--symbols", "z")
     assert_allclose(model.start, [3 / 4, 1 / 4])
@@ -70,7 +71,7 @@ def test_an_unknown_token_costs_its_class_and_em_carries_on():
     assert all(
         float(row["gain"]) > 0 for row in hmmcli("train-em", *arguments, "--format", "tsv").rows[1:]
     )
-    assert load_model("em.yaml", pytest.fail).classes == model.classes
+    assert load("em.yaml", pytest.fail).classes == model.classes
     assert "<unknown>" in hmmcli("sample", "m.yaml", "--length", 200).out
     assert "<unknown>" in hmmcli("predict", "m.yaml", "-s", "The").out
 
@@ -108,7 +109,7 @@ def test_a_segmenter_never_makes_a_malformed_word(smoothing):
     model = train(SAMPLES / "words.txt", "--input-format", "segmented", "--smoothing", smoothing)
     assert model.states == tuple("BMES") and model.reads_characters
     assert (model.start > 0).tolist() == [True, False, False, True]
-    assert (model.rows()["transitions"] > 0).tolist() == [[0, 1, 1, 0, 0]] * 2 + [
+    assert (model.parts()[TRANSITIONS] > 0).tolist() == [[0, 1, 1, 0, 0]] * 2 + [
         [1, 0, 0, 1, 1]
     ] * 2
     rng = np.random.default_rng(0)

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from test_readers import CONLLU, sequences
 
 from hmmcli.formats.numbers import exact_forms
-from hmmcli.formats.writers import bed, joining
+from hmmcli.formats.writers import joining, tracks
 
 AWKWARD = ["a\tb", "c\nd", '"e', "\x1b[31mf", "[/s]", ":100:", "g\\t"]
 CELLS = st.text(st.characters(codec="utf-8", exclude_characters="\0\r\ufeff"), min_size=1)
@@ -43,6 +44,7 @@ def test_any_text_survives_writing_and_reading_or_is_refused(kind, tokens):
         "decode", visible(tokens, states), *table_of(tokens), "--format", kind, status=None
     )
     unfit = {"tagged": any(len(t.split()) > 1 for t in tokens), "csv": False}
+    unfit["conllu"] = any(re.search(r"[\t\n]|\s\s", t) for t in tokens)
     if unfit.get(kind, any("\t" in t or "\n" in t for t in tokens)):
         assert outcome.status == 2 and "cannot hold" in outcome.err
         return
@@ -122,7 +124,7 @@ def test_words_go_line_for_line_and_keep_spaces():
 
 @pytest.mark.parametrize("slice_size", [3, 1000])
 def test_bed_merges_features_and_leaves_out_missing_bases(monkeypatch, slice_size):
-    monkeypatch.setattr(bed, "SLICE", slice_size)
+    monkeypatch.setattr(tracks, "SLICE", slice_size)
     model = visible("ACGT", ["at:A", "cg:C", "cg:G", "at:T"])
     hmmcli("decode", model, write("a.fa", ">one x\nNNATcgGCNNGA\n>two\nAN\n"), "-o", "out.bed.gz")
     lines = (

@@ -1,5 +1,6 @@
 """The command line."""
 
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
@@ -7,10 +8,19 @@ from typing import Annotated
 import typer
 
 from hmmcli import __version__
-from hmmcli.cli.binding import as_command
+from hmmcli.cli.commands import GroupedHelp, as_command
 from hmmcli.cli.exits import exit_status
 
-COMMANDS = ("evaluate", "decode", "train-supervised", "train-em", "predict", "sample", "show")
+COMMANDS = (
+    "evaluate",
+    "decode",
+    "classify",
+    "train-supervised",
+    "train-em",
+    "predict",
+    "sample",
+    "show",
+)
 _QUIET = ("--quiet", "-q")
 
 
@@ -36,7 +46,7 @@ def _root(
 
 def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
-        add_completion=False,
+        add_completion=len(commands) > 1,
         no_args_is_help=True,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
@@ -45,7 +55,9 @@ def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     app.callback()(_root)
     for name in commands:
         function = name.replace("-", "_")
-        app.command(name)(as_command(getattr(import_module(f"{__name__}.{function}"), function)))
+        app.command(name, cls=GroupedHelp)(
+            as_command(getattr(import_module(f"{__name__}.{function}"), function))
+        )
     return app
 
 
@@ -56,6 +68,7 @@ def run(arguments: list[str]) -> int:
     def invoke() -> None:
         # Only the command that is asked for is imported, which keeps the start short.
         chosen = [name for name in COMMANDS if name in arguments[:1]] or COMMANDS
-        application(chosen)(arguments, prog_name="hmmcli", obj=arguments)
+        sys.argv[1:] = arguments  # only there does typer expand wildcards, as Windows needs
+        application(chosen)(prog_name="hmmcli", obj=arguments)
 
     return exit_status(invoke)

@@ -2,89 +2,109 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from hmmcli import limits
+from hmmcli.cli.decode_plot import Plotting
 from hmmcli.cli.exits import CheckFailed
-from hmmcli.cli.inputs import Input, UnknownPolicy, encoded
+from hmmcli.cli.inputs import Input, UnknownPolicy
 from hmmcli.cli.options import (
-    FORMAT,
     ModelPath,
     OutputPath,
-    PlotPath,
-    Running,
+    Runtime,
+    Seed,
     Trace,
+    UseLabels,
     check_outputs,
-    finite,
+    format_option,
+    option,
 )
-from hmmcli.cli.outputs import Destination
+from hmmcli.cli.outputs import TABULAR, Destination, traced
 from hmmcli.display import summaries
-from hmmcli.encoding import Encoded, Encoder
-from hmmcli.errors import UserError
-from hmmcli.formats.models import load_model
-from hmmcli.formats.writers import labelled_writer
+from hmmcli.errors import UserError, check_range, listed
+from hmmcli.formats.model_files import load
+from hmmcli.formats.writers import LAYOUTS, laid_out
 from hmmcli.model import Model
 from hmmcli.results import decoding
-from hmmcli.results.decoding import Decoding, DecodingSummary, Method
+from hmmcli.results.decoding import Decoding, Method
 from hmmcli.results.scoring import Score
+from hmmcli.results.summaries import DecodingSummary
 
-Format = Literal["table", "tsv", "json", "tagged", "words", "columns", "conllu", "csv", "bed"]
+_FORMATS = (*TABULAR, "tagged", "words", "spans", "columns", "conllu", "bed", "bedgraph")
+_COUNT = partial(typer.Option, min=1, max=limits.TOP_PATHS, metavar="K")
 
 
 @dataclass
-class Asked:
+class Wanted:
     method: Annotated[
         Method,
         typer.Option(help="The most probable path, or the most probable state at each token."),
-    ] = Method.VITERBI
+    ] = "viterbi"
     posteriors: Annotated[
         bool, typer.Option("--posteriors", help="Add every state's probability at every token.")
     ] = False
-    top: Annotated[
-        int | None,
-        typer.Option(min=1, max=limits.TOP_PATHS, metavar="K", help="The K most probable paths."),
-    ] = None
+    top: Annotated[int | None, _COUNT(help="The K most probable paths.")] = None
+    sample: Annotated[int | None, _COUNT(help="K paths drawn from the posterior.")] = None
     score: Annotated[bool, typer.Option("--score", help="Compare with the labels in DATA.")] = False
     fail_under: Annotated[
         float | None,
-        typer.Option(
-            min=0,
-            max=1,
-            metavar="X",
-            callback=finite,
-            help="With --score, exit 1 if the accuracy (0 to 1) is below X.",
-        ),
+        typer.Option(metavar="X", help="With --score, exit 1 if the accuracy (0 to 1) is below X."),
+    ] = None
+    use_labels: UseLabels = False
+    state: Annotated[
+        str | None,
+        option("Output", metavar="NAME", help="The state or group whose posterior bedgraph gives."),
     ] = None
     trace: Trace = False
+    seed: Seed = 0
 
     def check(self, output_format: str) -> None:
+        decoding.check_options(self.method, self.top, self.sample)
+        check_range("fail_under", self.fail_under or 0, 0, 1)
         if self.fail_under is not None and not self.score:
             raise UserError("--fail-under gates on accuracy", "Add --score.")
-        if self.top and self.method is Method.POSTERIOR:
-            raise UserError("--top ranks whole paths", "Leave out --method posterior.")
-        if (self.top or self.posteriors) and output_format not in ("table", "tsv", "json"):
-            option = "--top" if self.top else "--posteriors"
+        if self.score and self.use_labels:
             raise UserError(
-                f"{output_format} output cannot hold {option}", "Use --format tsv or json."
+                "--score would compare the labels with themselves", "Leave out --use-labels."
             )
-        if self.top and self.posteriors and output_format != "json":
-            raise UserError("--top and --posteriors do not fit one table", "Use --format json.")
+        if self.state is not None and output_format != "bedgraph":
+            raise UserError("--state chooses a bedgraph's state", "Add --format bedgraph.")
+        extras = [f"--{name}" for name in ("top", "sample", "posteriors") if getattr(self, name)]
+        if extras and output_format not in TABULAR:
+            raise UserError(
+                f"{output_format} output cannot hold {extras[0]}", "Use --format tsv or json."
+            )
+        if len(extras) > 1 and output_format not in ("json", "jsonl"):
+            raise UserError(f"{' and '.join(extras)} do not fit one table", "Use --format json.")
+
+    def check_model(self, model: Model, output_format: str) -> None:
+        if output_format == "spans":
+            from hmmcli.results.spans import check_marks_spans
+
+            check_marks_spans(model)
+        if output_format == "bedgraph":
+            if self.state is None:
+                raise UserError(
+                    "a bedgraph gives one state's posterior",
+                    f"Choose with --state from {listed(model.states)}.",
+                )
+            decoding.tracked_states(model, self.state)
 
 
 def decode(
     *,
     model_path: ModelPath,
-    asked: Asked,
-    plot: PlotPath = None,
     source: Input,
     unknown: UnknownPolicy = None,
     output: OutputPath = None,
-    output_format: Annotated[Format | None, FORMAT] = None,
-    running: Running,
+    output_format: Annotated[str | None, format_option(_FORMATS)] = None,
+    wanted: Wanted,
+    plotting: Plotting,
+    runtime: Runtime,
 ) -> None:
     """Which hidden states produced each sequence?
 
@@ -92,79 +112,84 @@ def decode(
     Example:
       hmmcli decode samples/casino.yaml samples/rolls.txt --posteriors
     """
-    destination = Destination(output, output_format, Format, traced=asked.trace)
-    asked.check(destination.format)
-    check_outputs([model_path, *source.paths], output, plot)
-    model = load_model(model_path, running.note)
-    encoder, summary, score = (
-        Encoder(model, source.missing_tokens, unknown),
-        DecodingSummary(),
-        Score(),
+    destination = Destination(
+        output, output_format, _FORMATS, traced=wanted.trace, is_live=source.is_live
     )
-    cells = len(model.states) + (asked.top or 0) if asked.posteriors or asked.top else 0
-    to_plot: list[Encoded] = []
+    wanted.check(destination.format)
+    check_outputs([model_path, *source.paths], output, plotting.plot)
+    model = load(model_path, runtime.note)
+    wanted.check_model(model, destination.format)
+    summary, score = DecodingSummary(), Score(model) if wanted.score else None
+    decoder = partial(
+        decoding.decode,
+        model,
+        method=wanted.method,
+        use_labels=wanted.use_labels,
+        missing=source.missing_tokens,
+        unknown=unknown,
+        jobs=runtime.jobs,
+    )
 
     def results() -> Iterator[Decoding]:
-        for part in encoded(batches, encoder, cells):
-            if plot and not to_plot:
-                to_plot.extend(
-                    encoded(iter([next(part.batch.split(1))]), encoder, len(model.states))
-                )
-            result = decoding.decode(part, asked.method, asked.posteriors, asked.top)
+        for number, batch in enumerate(batches):
+            extras = {
+                name: getattr(wanted, name) for name in ("posteriors", "top", "sample", "state")
+            }
+            result = decoder(batch, seed=[wanted.seed, number], **extras)
             summary.add(result)
-            if asked.score:
+            plotting.add(result)
+            if score:
                 score.add(result)
             yield result
+        plotting.check()
+        if score:
+            score.check()
 
     def fields() -> dict[str, Any]:
-        return summary.fields() | (score.fields() if asked.score else {})
+        return summary.fields() | (score.fields() if score else {})
 
-    options = source.read_options(model, needs_labels=asked.score)
-    options = replace(options, keeps_text=destination.format in ("columns", "conllu"))
+    keeps_text = destination.format in ("columns", "conllu")
+    options = source.read_options(
+        model, needs_labels=wanted.score, partly_labelled=wanted.use_labels, keeps_text=keeps_text
+    )
+    cells = len(model.states) * wanted.posteriors + (wanted.top or wanted.sample or 0)
     with closing(
-        source.batches(options, running, destination.progress_label("Decoding"))
+        source.batches(options, runtime, destination.progress_label("Decoding"), cells)
     ) as batches:
-        _write(destination, results(), fields, asked, model)
-    if plot:
-        from hmmcli.display.plots import plot_decoding
-
-        plot_decoding(plot, decoding.decode(to_plot[0], asked.method, True, None), running.note)
-    _conclude(summary, fields(), asked, running)
+        _write(destination, results(), fields, wanted)
+    plotting.draw(model, decoder, runtime.note)
+    _conclude(summary, fields(), wanted, runtime)
 
 
 def _write(
     destination: Destination,
     results: Iterator[Decoding],
     fields: Callable[[], dict[str, Any]],
-    asked: Asked,
-    model: Model,
+    wanted: Wanted,
 ) -> None:
-    if destination.format == "table":
-        from hmmcli.display import sequences
+    if destination.format == "spans":
+        from hmmcli.results.spans import Spans
 
-        table = (
-            partial(sequences.posteriors, model=model) if asked.posteriors else sequences.decodings
+        destination.write_results(map(Spans, results), fields)
+    elif destination.format in LAYOUTS and not (wanted.posteriors or wanted.top or wanted.sample):
+        destination.write(laid_out(destination.format, results))
+    elif destination.format == "table":
+        from hmmcli.display.paths import aligned
+
+        drawer = None if wanted.posteriors else aligned
+        destination.write_results(
+            results, fields, traced(drawer, wanted.method == "viterbi") if wanted.trace else drawer
         )
-        destination.draw_results(results, table, asked.method if asked.trace else None)
-    elif destination.format == "json":
-        from hmmcli.formats.writers import json
-
-        destination.write(json.decodings(results, fields))
-    elif destination.format == "tsv":
-        from hmmcli.formats.writers import tsv
-
-        writer = tsv.rankings if asked.top else tsv.decodings
-        destination.write(tsv.posteriors(results, model) if asked.posteriors else writer(results))
     else:
-        destination.write(labelled_writer(destination.format)(results))
+        destination.write_results(results, fields)
 
 
 def _conclude(
-    summary: DecodingSummary, fields: dict[str, Any], asked: Asked, running: Running
+    summary: DecodingSummary, fields: dict[str, Any], wanted: Wanted, runtime: Runtime
 ) -> None:
-    running.show(summaries.summary(fields))
+    runtime.show(summaries.summary(fields))
     if summary.improbable.count:
-        running.note(
+        runtime.note(
             f"in {summary.improbable}, the likeliest states make a path of probability 0; "
             "--method viterbi gives one that can occur"
         )
@@ -173,7 +198,7 @@ def _conclude(
         failures.append(
             f"no path through {summary.without_path}; `hmmcli evaluate` says where it breaks"
         )
-    if asked.fail_under is not None and fields["accuracy"] < asked.fail_under:
-        failures.append(f"the accuracy, {fields['accuracy']:.6g}, is under {asked.fail_under:g}")
+    if wanted.fail_under is not None and fields["accuracy"] < wanted.fail_under:
+        failures.append(f"the accuracy, {fields['accuracy']:.6g}, is under {wanted.fail_under:g}")
     if failures:
         raise CheckFailed("; ".join(failures))

@@ -1,19 +1,17 @@
-"""The options of train-em, checked against each other before any work."""
+"""The options of train-em."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import dataclass, fields
+from typing import Annotated, Any
 
 import typer
 
-from hmmcli import limits
-from hmmcli.cli.options import End, Seed, Symbols, finite, names_in
-from hmmcli.errors import UserError, listed, quoted, suggestion
-from hmmcli.learning.baum_welch import Rules
-from hmmcli.learning.unsupervised import blank_models
-from hmmcli.learning.workload import Census
-from hmmcli.model import PARTS, Model
+from hmmcli.cli.options import Context, End, Order, Seed, Symbols, UseLabels, names_in, option
+from hmmcli.errors import Notify, UserError, quoted
+from hmmcli.formats.model_files import load
+from hmmcli.learning.blanks import Topology
+from hmmcli.learning.em_options import EMOptions
+from hmmcli.model import PARTS
 
 
 @dataclass
@@ -25,98 +23,63 @@ class Learning:
         ),
     ] = None
     init: Annotated[
-        str | None,
-        typer.Option(metavar="MODEL", help="Make textbook updates of this model instead."),
+        str | None, typer.Option(metavar="MODEL", help="Update this model instead.")
     ] = None
+    use_labels: UseLabels = False
+    clusters: Annotated[
+        int, option("Model", metavar="K", help="K models of --states each, that never exchange.")
+    ] = 1
+    topology: Annotated[Topology, option("Model", help="Which transitions a search may use.")] = (
+        "full"
+    )
+    context: Context = None
+    order: Order = None
+    end: End = False
+    symbols: Symbols = None
     restarts: Annotated[
         int | None,
-        typer.Option(
-            min=1,
-            max=limits.RESTARTS,
+        option(
+            "Search",
             metavar="N",
-            help="Random starts to try. Default: by the number of states and the data.",
+            help="Starts to try. Default: by the states and the data; 1 with --init.",
         ),
     ] = None
     seed: Seed = 0
-    max_iter: Annotated[int, typer.Option(min=0, metavar="N", help="Most updates in a run.")] = 1000
+    max_iter: Annotated[int, option("Updates", metavar="N", help="Most updates in a run.")] = 1000
     tol: Annotated[
         float,
-        typer.Option(
-            min=0,
+        option(
+            "Updates",
             metavar="X",
-            callback=finite,
             help="Stop at a gain under X an observed token. 0 runs all the iterations.",
         ),
     ] = 1e-8
     accelerate: Annotated[
         bool | None,
-        typer.Option(
+        option(
+            "Updates",
             "--accelerate/--no-accelerate",
-            help="Leap ahead where that gains. Default: on, except with --init.",
+            help="Extrapolate where that gains. Default: in a search.",
         ),
     ] = None
-    end: End = False
     freeze: Annotated[
         list[str] | None,
-        typer.Option(metavar="PARTS", help=f"Leave these as they are: {','.join(PARTS)}."),
+        option("Updates", metavar="PARTS", help=f"Leave these as they are: {','.join(PARTS)}."),
     ] = None
     pseudocount: Annotated[
-        float,
-        typer.Option(
-            min=0,
-            max=1e15,
-            metavar="K",
-            callback=finite,
-            help="Add K to every expected count that is not a fixed zero.",
-        ),
+        float, option("Updates", metavar="K", help="Add K to every expected count that may change.")
     ] = 0.0
-    topology: Annotated[
-        Literal["full", "left-to-right"], typer.Option(help="Which transitions a search may use.")
-    ] = "full"
-    symbols: Symbols = None
 
-    def __post_init__(self) -> None:
-        if self.states is None and self.init is None:
-            raise UserError("there is no model to start from", "Give --states N, or --init MODEL.")
-        self.sizes = range(0) if self.states is None else _sizes(self.states)
-        self.declared = names_in(self.symbols)
-        frozen = frozenset(names_in(self.freeze))
-        for part in sorted(frozen - set(PARTS)):
-            raise UserError(f"--freeze knows no {quoted(part)}", suggestion(part, PARTS))
-        if len(frozen) == len(PARTS):
-            raise UserError("everything is frozen, so there is nothing to learn", "Freeze less.")
-        if self.init is None and frozen - {"start"}:
-            raise UserError(
-                "--freeze would keep random numbers", "Give the values with --init MODEL."
-            )
-        if self.init is not None and (self.topology != "full" or (self.restarts or 1) > 1):
-            option = "--restarts" if self.restarts else "--topology"
-            raise UserError(
-                f"{option} is for a search, and --init gives the one start", "Leave one out."
-            )
-        accelerated = self.init is None if self.accelerate is None else self.accelerate
-        self.rules = Rules(self.max_iter, self.tol, accelerated, self.pseudocount, frozen)
-
-    def blanks(self, censuses: Iterable[Census], missing: list[str]) -> list[Model]:
-        one_way = self.topology == "left-to-right"
-        return blank_models(censuses, self.sizes, missing, self.declared, self.end, one_way)
-
-    def checked(self, model: Model) -> Model:
-        where = self.init or ""
-        if self.sizes and list(self.sizes) != [len(model.states)]:
-            problem = (
-                f"--states {self.states} is at odds with this model's {len(model.states)} states"
-            )
-            raise UserError(problem, "Leave out --states.", where)
-        if lacking := [symbol for symbol in self.declared if symbol not in model.symbols]:
-            raise UserError(
-                f"--symbols names {listed(lacking)}, which this model lacks",
-                "Add them to it.",
-                where,
-            )
-        if self.end and model.end is None and "transitions" in self.rules.frozen:
-            raise UserError("--end would change the frozen transitions", "Leave one out.", where)
-        return model
+    def options(self, notify: Notify, **others: Any) -> EMOptions:
+        parsed = {
+            "states": None if self.states is None else _sizes(self.states),
+            "init": None if self.init is None else load(self.init, notify),
+            "symbols": names_in(self.symbols),
+            "freeze": names_in(self.freeze),
+        }
+        return EMOptions(
+            **{each.name: getattr(self, each.name) for each in fields(self)} | parsed | others
+        )
 
 
 def _sizes(text: str) -> range:
@@ -126,5 +89,4 @@ def _sizes(text: str) -> range:
         raise UserError(
             f"--states cannot be {quoted(text)}", "Give a number from 1, or a range such as 2..8."
         )
-    limits.check_model_size(sizes[-1], 1)
     return sizes

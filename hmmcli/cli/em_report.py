@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hmmcli.cli.reports import write_report
+from hmmcli.cli.outputs import Destination
 from hmmcli.display import summaries, training
 from hmmcli.display.models import states_table
 from hmmcli.display.tables import SCREENFUL, Block
@@ -11,53 +11,51 @@ from hmmcli.errors import listed
 from hmmcli.learning.unsupervised import Fit
 from hmmcli.learning.workload import Workload
 from hmmcli.results import structure
+from hmmcli.results.columns import table_of, whole
 
 
-def report(report_format: str | None, fits: list[Fit], fit: Fit, data: Workload) -> dict[str, Any]:
+def report(destination: Destination, fit: Fit, data: Workload) -> dict[str, Any]:
     """Writes the full report, if one is wanted, and returns its summary."""
-    sizes = {
+    summary = {
         "sequences": data.sequences,
-        "tokens": data.tokens,
-        "missing": data.length - data.tokens,
+        "tokens": whole(data.tokens),
+        "missing": whole(data.missing),
+        "symbols": sum(len(channel.symbols) for channel in fit.model.channels),
+        **fit.fields(),
+        "iterations": len(fit.history) - 1,
     }
-    summary = (
-        sizes
-        | {"symbols": len(fit.model.symbols)}
-        | fit.fields()
-        | {"iterations": len(fit.history) - 1}
-    )
     if fit.attempts:
         summary |= {
             "starts": len(fit.attempts),
-            "reached_best": sum(a.reached_best for a in fit.attempts),
+            "reached_best": sum(each.reached_best for each in fit.attempts),
         }
+    if destination.format == "table":
+        return summary
     iterations = [row._asdict() for row in fit.history]
-    whole = {
-        "iterations": iterations,
-        "starts": [
-            {
-                "kind": kind,
-                "ended": ended,
-                "iterations": len(history) - 1,
-                "log_likelihood": history[-1].log_likelihood,
-                "reached_best": best,
-            }
-            for kind, ended, history, best in fit.attempts
-        ],
-        "sizes": [each.fields() for each in fits],
-        "summary": summary,
-    }
-    write_report(
-        report_format, whole, iterations, ["iteration", "log_likelihood", "gain", "seconds"]
+    starts = [
+        {
+            "kind": kind,
+            "ended": ended,
+            "iterations": len(history) - 1,
+            "log_likelihood": history[-1].log_likelihood,
+            "sampled_tokens": sampled and whole(sampled),
+            "reached_best": bool(is_best),
+        }
+        for kind, ended, history, sampled, is_best in fit.attempts
+    ]
+    sizes = [each.fields() for each in fit.sizes or [fit]]
+    table = table_of(iterations, ["iteration", "log_likelihood", "gain", "seconds"])
+    destination.write_report(
+        {"iterations": iterations, "starts": starts, "sizes": sizes, "summary": summary}, table
     )
     return summary
 
 
-def tables(fits: list[Fit], fit: Fit, summary: dict[str, Any]) -> Iterator[Block]:
-    if len(fits) > 1:
-        yield training.sizes(fits, fit)
+def tables(fit: Fit, summary: dict[str, Any]) -> Iterator[Block]:
+    if len(fit.sizes) > 1:
+        yield training.sizes(fit)
     if len(fit.attempts) > 1:
-        yield training.starts(fit)
+        yield from training.starts(fit)
     yield training.convergence(fit.history)
     yield states_table(
         fit.model, structure.profiles(fit.model, fit.occupancy), "of the data", SCREENFUL // 2
@@ -67,12 +65,11 @@ def tables(fits: list[Fit], fit: Fit, summary: dict[str, Any]) -> Iterator[Block
 
 def notes(fit: Fit) -> Iterator[str]:
     yield from structure.observations(fit.model)
-    idle = [
+    if idle := [
         state
         for state, tokens in zip(fit.model.states, fit.occupancy, strict=True)
         if tokens < 0.01
-    ]
-    if idle:
+    ]:
         yield f"no data went to the states {listed(idle)}, so their rows mean nothing"
     if fit.held_out == -float("inf"):
         yield "the held-out data is impossible under every model, so BIC chose; try --pseudocount"

@@ -3,29 +3,37 @@
 import sys
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import numpy as np
 import typer
 
-from hmmcli.cli.exits import CheckFailed
-from hmmcli.cli.inputs import Input, UnknownPolicy, encoded
-from hmmcli.cli.options import FORMAT, ModelPath, OutputPath, Running, Trace, check_outputs, finite
-from hmmcli.cli.outputs import Destination
+from hmmcli.cli.exits import CheckFailed, say
+from hmmcli.cli.inputs import Input, UnknownPolicy
+from hmmcli.cli.options import (
+    ModelPath,
+    OutputPath,
+    Runtime,
+    Trace,
+    UseLabels,
+    check_outputs,
+    finite,
+    format_option,
+)
+from hmmcli.cli.outputs import TABULAR, Destination, traced
 from hmmcli.display import summaries
-from hmmcli.encoding import Encoder, Unknown
-from hmmcli.formats.models import load_model
+from hmmcli.encoding import Unknown
+from hmmcli.formats.model_files import load
 from hmmcli.results import evaluation
-from hmmcli.results.evaluation import Evaluation, EvaluationSummary, Method
+from hmmcli.results.evaluation import Evaluation, Method
+from hmmcli.results.summaries import EvaluationSummary
 
-Format = Literal["table", "tsv", "json"]
+_CELLS_A_STEP = 32  # what one token's line of --per-token takes, in numbers
 
 
 def evaluate(
     *,
     model_path: ModelPath,
-    method: Annotated[Method, typer.Option(help="direct sums over every path.")] = Method.FORWARD,
     fail_under: Annotated[
         float | None,
         typer.Option(
@@ -37,12 +45,14 @@ def evaluate(
     per_token: Annotated[
         bool, typer.Option("--per-token", help="Each token's surprise, given those before it.")
     ] = False,
-    trace: Trace = False,
+    method: Annotated[Method, typer.Option(help="direct sums over every path.")] = "forward",
+    use_labels: UseLabels = False,
     source: Input,
     unknown: UnknownPolicy = None,
     output: OutputPath = None,
-    output_format: Annotated[Format | None, FORMAT] = None,
-    running: Running,
+    output_format: Annotated[str | None, format_option(TABULAR)] = None,
+    trace: Trace = False,
+    runtime: Runtime,
 ) -> None:
     """How probable is each sequence?
 
@@ -50,46 +60,44 @@ def evaluate(
     Example:
       hmmcli evaluate samples/boxes.yaml -s "red white red"
     """
-    destination = Destination(output, output_format, Format, traced=trace)
     check_outputs([model_path, *source.paths], output)
-    model = load_model(model_path, running.note)
-    if fail_under is not None and not model.classes:
-        unknown = unknown or Unknown.IMPOSSIBLE
-    encoder, summary = Encoder(model, source.missing_tokens, unknown), EvaluationSummary(model)
+    destination = Destination(output, output_format, TABULAR, traced=trace, is_live=source.is_live)
+    model, is_gate = load(model_path, runtime.note), fail_under is not None
+    summary, policy = (
+        EvaluationSummary(model),
+        unknown or (Unknown.GUESS_OR_IMPOSSIBLE if is_gate else None),
+    )
     failed: list[str] = []
 
     def results() -> Iterator[Evaluation]:
-        for part in encoded(batches, encoder, cells_a_token=32 * per_token):
-            result = evaluation.evaluate(part, method)
+        for batch in batches:
+            result = evaluation.evaluate(
+                model,
+                batch,
+                method=method,
+                per_token=per_token,
+                use_labels=use_labels,
+                missing=source.missing_tokens,
+                unknown=policy,
+                jobs=runtime.jobs,
+            )
             summary.add(result)
-            if fail_under is not None:
-                failed.extend(
-                    part.batch.ids[at] for at in np.flatnonzero(result.per_token < fail_under)
-                )
+            for at in np.flatnonzero(result.per_token < fail_under) if is_gate else ():
+                failed.append(batch.ids[at])
+                if source.is_live:
+                    say(f"failed: sequence {failed[-1]} scored {result.per_token[at]:.6g} a token")
             yield result
 
-    def fields() -> dict[str, object]:
-        return summary.fields() | ({} if fail_under is None else {"failed": failed})
+    def fields() -> dict[str, Any]:
+        return summary.fields() | ({"failed": failed} if is_gate else {})
 
-    options = replace(source.read_options(model), expects_new_tokens=fail_under is not None)
+    options = source.read_options(model, partly_labelled=use_labels, expects_new_tokens=is_gate)
     label = destination.progress_label("Evaluating")
-    with closing(source.batches(options, running, label)) as batches:
-        if destination.format == "json":
-            from hmmcli.formats.writers import json
-
-            destination.write(json.evaluations(results(), fields, per_token))
-        elif destination.format == "tsv":
-            from hmmcli.formats.writers import tsv
-
-            destination.write((tsv.steps if per_token else tsv.evaluations)(results()))
-        else:
-            from hmmcli.display import sequences
-
-            table = sequences.steps if per_token else sequences.evaluations
-            destination.draw_results(results(), table, "posterior" if trace else None)
-    running.show(summaries.summary(fields()))
+    with closing(source.batches(options, runtime, label, _CELLS_A_STEP * per_token)) as batches:
+        destination.write_results(results(), fields, traced(None, False) if trace else None)
+    runtime.show(summaries.summary(found := fields()))
     if failed:
-        count = f"{len(failed):,} of {summary.fields()['sequences']:,} sequences"
+        count = f"{len(failed):,} of {found['sequences']:,} sequences"
         raise CheckFailed(f"{count} scored under {fail_under:g} a token: {_named(failed)}")
 
 

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from types import FrameType
@@ -11,6 +12,7 @@ from hmmcli.errors import UserError
 from hmmcli.formats.text import visible
 
 CHECK_FAILED, BAD_INPUT, BUG, CLOSED_PIPE = 1, 2, 70, 141
+STOPS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 class CheckFailed(Exception):
@@ -18,7 +20,7 @@ class CheckFailed(Exception):
 
 
 class Signalled(BaseException):
-    """Ctrl-C or SIGTERM. Typer would make its own of a KeyboardInterrupt."""
+    """Ctrl-C, SIGTERM or a closed terminal. Typer would make its own of a KeyboardInterrupt."""
 
     def __init__(self, number: int) -> None:
         self.number = number
@@ -38,15 +40,16 @@ def say(text: str) -> None:
 
 
 def exit_status(invoke: Callable[[], None]) -> int:
-    handlers = {
-        number: signal.signal(number, _on_signal) for number in (signal.SIGINT, signal.SIGTERM)
-    }
+    # A hangup that is already ignored, as under nohup, stays so.
+    heeded = [n for n in STOPS if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
+    handlers = {number: signal.signal(number, _on_signal) for number in heeded}
     for name, mode in ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY):
         if getattr(sys, name) is None:  # closed by the shell: results fail, messages vanish
             setattr(sys, name, os.fdopen(os.open(os.devnull, mode), "w"))
         getattr(sys, name).reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        invoke()
+        with warnings.catch_warnings():
+            invoke()
     except SystemExit as done:
         return CLOSED_PIPE if done.code == 1 else int(done.code or 0)  # typer's 1 means that
     except Signalled as stop:

@@ -1,25 +1,30 @@
 """Options that several commands share."""
 
 import os
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from math import isfinite
-from typing import Annotated
+from typing import Annotated, Any
 from unicodedata import normalize
 
 import typer
 from rich.text import Text
 
+from hmmcli import limits
 from hmmcli.display.tables import Block, draw, error_console
-from hmmcli.engine.threads import use_threads
-from hmmcli.errors import UserError
+from hmmcli.errors import UserError, quoted
 from hmmcli.formats import files
 from hmmcli.formats.text import visible
 
-PLOT_EXTENSIONS = (".png", ".svg", ".pdf")
+_PLOT_EXTENSIONS = (".png", ".svg", ".pdf")
 _MOST_NOTES = 20
+
+
+def option(heading: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, rich_help_panel=heading, **settings)
 
 
 def finite(value: float | None) -> float | None:
@@ -31,7 +36,8 @@ def finite(value: float | None) -> float | None:
 ModelPath = Annotated[str, typer.Argument(metavar="MODEL", help="A model: YAML, or .npz.")]
 OutputPath = Annotated[
     str | None,
-    typer.Option(
+    option(
+        "Output",
         "--output",
         "-o",
         metavar="FILE",
@@ -42,16 +48,63 @@ TrainedPath = Annotated[
     str, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here: YAML, or .npz.")
 ]
 PlotPath = Annotated[
-    str | None, typer.Option("--plot", metavar="FILE", help="Draw a plot: .png, .svg or .pdf.")
+    str | None, option("Output", "--plot", metavar="FILE", help="Draw a plot: .png, .svg or .pdf.")
 ]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random numbers.")]
-Trace = Annotated[bool, typer.Option("--trace", help="Show the working, as in a textbook.")]
-End = Annotated[bool, typer.Option("--end", help="Learn each state's probability of ending too.")]
+Seed = Annotated[int, option("Running", min=0, metavar="N", help="Seed of the random numbers.")]
+Trace = Annotated[bool, option("Output", "--trace", help="Show the working, as in a textbook.")]
+UseLabels = Annotated[
+    bool,
+    typer.Option(
+        "--use-labels",
+        help="A label in DATA fixes its token's state. _ leaves it free, and A|B allows either.",
+    ),
+]
+End = Annotated[
+    bool, option("Model", "--end", help="Learn each state's probability of ending too.")
+]
+Context = Annotated[
+    int | None,
+    option(
+        "Model",
+        min=0,
+        max=limits.CONTEXT,
+        metavar="K",
+        help="A symbol depends on the K before it too.",
+    ),
+]
+Order = Annotated[
+    int | None,
+    option(
+        "Model", min=1, max=2, metavar="1|2", help="With 2, a state depends on the two before it."
+    ),
+]
 Symbols = Annotated[
     list[str] | None,
-    typer.Option(metavar="A,B", help="Symbols to include though the data lacks them. Repeatable."),
+    option(
+        "Model", metavar="A,B", help="Symbols to include though the data lacks them. Repeatable."
+    ),
 ]
-FORMAT = typer.Option("--format", help="Default: table on a terminal, otherwise tsv.")
+
+
+def format_option(
+    formats: Iterable[str], default: str = "table on a terminal, otherwise tsv"
+) -> Any:
+    return option(
+        "Output", "--format", metavar="FORMAT", help=f"{', '.join(formats)}. Default: {default}."
+    )
+
+
+def named_values(flag: str, texts: Iterable[str], value: str) -> dict[str, str]:
+    """From a repeatable option of the form NAME=VALUE."""
+    found: dict[str, str] = {}
+    for text in texts:
+        name, _, found_value = text.partition("=")
+        if not name or not found_value:
+            raise UserError(f"{flag} cannot be {quoted(text)}", f"Write {flag} NAME={value}.")
+        if name in found:
+            raise UserError(f"{flag} names {quoted(name)} twice", "Rename one.")
+        found[name] = found_value
+    return found
 
 
 def names_in(lists: list[str] | None) -> list[str]:
@@ -73,7 +126,7 @@ def need_extra(module: str, extra: str, option: str) -> None:
 def check_outputs(inputs: list[str], output: str | None, plot: str | None = None) -> None:
     """Before the work, not after."""
     if plot is not None:
-        if not plot.lower().endswith(PLOT_EXTENSIONS):
+        if not plot.lower().endswith(_PLOT_EXTENSIONS):
             raise UserError("a plot cannot be saved as this", "Use .png, .svg or .pdf.", plot)
         if output and os.path.realpath(plot) == os.path.realpath(output):
             raise UserError("-o and --plot name the same file", "Change one.", plot)
@@ -83,10 +136,11 @@ def check_outputs(inputs: list[str], output: str | None, plot: str | None = None
 
 
 @dataclass
-class Running:
+class Runtime:
     jobs: Annotated[
         int | None,
-        typer.Option(
+        option(
+            "Running",
             "--jobs",
             "-j",
             min=1,
@@ -94,14 +148,13 @@ class Running:
             help="Threads. Default: every core. Results do not depend on it.",
         ),
     ] = None
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="No summary, notes or progress.")] = (
-        False
-    )
+    quiet: Annotated[
+        bool, option("Running", "--quiet", "-q", help="No summary, notes or progress.")
+    ] = False
 
     def __post_init__(self) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        use_threads(self.jobs or cores or 1)
         self._notes = 0
+        warnings.showwarning = lambda message, *_, **__: self.note(str(message))
 
     def note(self, text: str) -> None:
         self._notes += 1

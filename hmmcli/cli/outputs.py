@@ -1,19 +1,19 @@
 """Where results go, and in which format."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, TypeVar, get_args
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from hmmcli.display.tables import Block, Page
-from hmmcli.errors import UserError
+from hmmcli.errors import UserError, quoted
 from hmmcli.formats import files
-from hmmcli.formats.writers import format_of
+from hmmcli.formats.extensions import kind_of
+from hmmcli.results.columns import Result, Table
 
-if TYPE_CHECKING:
-    from hmmcli.results.decoding import Decoding
-    from hmmcli.results.evaluation import Evaluation
-
-Result = TypeVar("Result", "Decoding", "Evaluation")
+TABULAR = ("table", "tsv", "csv", "json", "jsonl")
+REPORTS = ("table", "tsv", "csv", "json")
+Shown = TypeVar("Shown", bound=Result)
+Drawer = Callable[[Page, Iterable[Shown]], Iterable[Block]]
 
 
 class Destination:
@@ -21,26 +21,29 @@ class Destination:
         self,
         path: str | None,
         asked: str | None,
-        formats: object,
+        formats: Sequence[str],
         default: str | None = None,
         traced: bool = False,
+        is_live: bool = False,
     ) -> None:
-        """`formats` is the `Literal` of those that the command can write."""
-        self._path = path
+        self._path, self._is_live = path, is_live
         self._terminal = path in (None, "-") and sys.stdout.isatty()
-        by_extension = format_of(path) if path else None
+        promised, choices = kind_of(path) if path else None, ", ".join(formats)
+        if asked and asked not in formats:
+            raise UserError(f"--format cannot be {quoted(asked)}", f"Choose from {choices}.")
+        if promised and promised not in formats:
+            remedy = f"Change the extension. The formats are {choices}."
+            raise UserError(f"this command cannot write {promised}", remedy, path or "")
         default = "table" if traced else default
-        self.format = asked or by_extension or default or ("table" if self._terminal else "tsv")
-        if self.format not in get_args(formats):
-            remedy = f"Choose with --format: {', '.join(get_args(formats))}."
-            raise UserError(f"this command cannot write {self.format}", remedy, path or "")
+        self.format = asked or promised or default or ("table" if self._terminal else "tsv")
+        self.separator = "," if "csv" in (self.format, promised) and self.format != "tsv" else "\t"
         if traced and self.format != "table":
             problem = f"--trace draws tables, which {self.format} output cannot hold"
             raise UserError(problem, "Leave out --trace, or use --format table.")
 
     def progress_label(self, label: str) -> str | None:
         """None where results stream to the terminal that the bar would be drawn on."""
-        return None if self._terminal and self.format != "table" else label
+        return None if self._terminal and (self.format != "table" or self._is_live) else label
 
     def write(self, texts: Iterable[str]) -> None:
         with files.text_output(self._path, styled=self.format == "table") as write:
@@ -51,22 +54,52 @@ class Destination:
         page = Page(self._terminal)
         self.write(page.text(blocks(page)))
 
-    def draw_results(
+    def write_report(self, whole: dict[str, Any], table: Table) -> None:
+        """All of a small report as JSON, or its main table."""
+        from hmmcli.formats.writers import delimited, json
+
+        is_json = self.format == "json"
+        self.write(
+            json.document(whole) if is_json else delimited.delimited([table], self.separator)
+        )
+
+    def write_results(
         self,
-        results: Iterable[Result],
-        table: Callable[[Page, Iterable[Result]], Iterable[Block]],
-        traced_method: str | None,
+        results: Iterable[Shown],
+        summary: Callable[[], dict[str, Any]],
+        drawer: Drawer[Shown] | None = None,
     ) -> None:
-        """The table of the results, after their working if a method is to be traced."""
+        if self.format == "table":
+            from hmmcli.display.results import tabulated
 
-        def blocks(page: Page) -> Iterator[Block]:
-            if traced_method is None:
-                yield from table(page, results)
-                return
-            from hmmcli.display.trace import working
+            drawer = drawer or tabulated
+            groups = ([result] for result in results) if self._is_live else [results]
+            self.draw(lambda page: (block for group in groups for block in drawer(page, group)))
+        elif self.format in ("json", "jsonl"):
+            from hmmcli.formats.writers import json
 
-            for result in results:
-                yield from working(result.encoded, traced_method == "viterbi")
-                yield from table(page, [result])
+            is_lines = self.format == "jsonl"
+            self.write(
+                json.lines(results) if is_lines else json.sequences(results, summary, self._is_live)
+            )
+        else:
+            from hmmcli.formats.writers.delimited import delimited
 
-        self.draw(blocks)
+            self.write(
+                delimited((table for each in results for table in each.tables()), self.separator)
+            )
+
+
+def traced(drawer: Drawer[Any] | None, of_viterbi: bool) -> Drawer[Any]:
+    """Draws each batch's working before its results."""
+    from hmmcli.display.results import tabulated
+    from hmmcli.display.trace import sequence_tables
+    from hmmcli.results.working import working
+
+    def blocks(page: Page, results: Iterable[Any]) -> Iterator[Block]:
+        for result in results:
+            for index, tables in enumerate(working(result.encoded, of_viterbi)):
+                yield from sequence_tables(result.encoded, index, tables)
+            yield from (drawer or tabulated)(page, [result])
+
+    return blocks

@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from hmmcli.cli.inputs import Input, UnknownPolicy, encoded
-from hmmcli.cli.options import FORMAT, ModelPath, OutputPath, Running, check_outputs
-from hmmcli.cli.outputs import Destination
-from hmmcli.display import sequences, summaries
-from hmmcli.encoding import Encoder
-from hmmcli.formats.models import load_model
-from hmmcli.formats.writers import json, tsv
-from hmmcli.results.prediction import Prediction, Predictor
-
-Format = Literal["table", "tsv", "json"]
+from hmmcli.cli.inputs import Input, UnknownPolicy
+from hmmcli.cli.options import ModelPath, OutputPath, Runtime, check_outputs, format_option
+from hmmcli.cli.outputs import TABULAR, Destination
+from hmmcli.display import summaries
+from hmmcli.expansion import expanded
+from hmmcli.formats.model_files import load
+from hmmcli.results import prediction
+from hmmcli.results.prediction import Prediction
 
 
 def predict(
@@ -25,8 +23,8 @@ def predict(
     source: Input,
     unknown: UnknownPolicy = None,
     output: OutputPath = None,
-    output_format: Annotated[Format | None, FORMAT] = None,
-    running: Running,
+    output_format: Annotated[str | None, format_option(TABULAR)] = None,
+    runtime: Runtime,
 ) -> None:
     """What comes after each sequence, and which state is it in now?
 
@@ -34,25 +32,27 @@ def predict(
     Example:
       hmmcli predict samples/boxes.yaml -s "red white red"
     """
-    destination = Destination(output, output_format, Format)
     check_outputs([model_path, *source.paths], output)
-    model = load_model(model_path, running.note)
-    encoder, predictor = Encoder(model, source.missing_tokens, unknown), Predictor(model, top)
-    fields = {"sequences": 0, "impossible": 0}
+    destination = Destination(output, output_format, TABULAR, is_live=source.is_live)
+    model, fields = load(model_path, runtime.note), {"sequences": 0, "impossible": 0}
 
     def results() -> Iterator[Prediction]:
-        for part in encoded(batches, encoder):
-            for prediction in predictor(part):
-                fields["sequences"] += 1
-                fields["impossible"] += not prediction.next
-                yield prediction
+        for batch in batches:
+            found = prediction.predict(
+                model,
+                batch,
+                top=top,
+                missing=source.missing_tokens,
+                unknown=unknown,
+                jobs=runtime.jobs,
+            )
+            fields["sequences"] += len(batch)
+            fields["impossible"] += found.next.count([])
+            yield found
 
     label = destination.progress_label("Predicting")
-    with closing(source.batches(source.read_options(model), running, label)) as batches:
-        if destination.format == "json":
-            destination.write(json.predictions(results(), fields.copy, model))
-        elif destination.format == "tsv":
-            destination.write(tsv.predictions(results(), model))
-        else:
-            destination.draw(lambda page: sequences.predictions(page, results(), model))
-    running.show(summaries.summary(fields))
+    with closing(
+        source.batches(source.read_options(model), runtime, label, expanded(model).size)
+    ) as batches:
+        destination.write_results(results(), fields.copy)
+    runtime.show(summaries.summary(fields))

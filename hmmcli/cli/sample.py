@@ -1,19 +1,18 @@
 """hmmcli sample"""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from hmmcli import limits
-from hmmcli.cli.options import ModelPath, OutputPath, Running, Seed, check_outputs
+from hmmcli.cli.options import ModelPath, OutputPath, Runtime, Seed, check_outputs, format_option
 from hmmcli.cli.outputs import Destination
 from hmmcli.display.progress import Bar, live
-from hmmcli.formats.models import load_model
-from hmmcli.formats.writers import cannot_hold, json, labelled_writer, tsv
-from hmmcli.results import samples
+from hmmcli.formats.model_files import load
+from hmmcli.formats.writers import LAYOUTS, cannot_hold, laid_out
+from hmmcli.results.sampling import DEFAULT_LENGTH, samples
 
-Format = Literal["tokens", "chars", "fasta", "tagged", "columns", "csv", "tsv", "json"]
-_DEFAULT_LENGTH = 20
+_FORMATS = ("tokens", "chars", "fasta", "tagged", "columns", "csv", "tsv", "json", "jsonl")
 
 
 def sample(
@@ -26,20 +25,15 @@ def sample(
             min=1,
             max=limits.SAMPLE_LENGTH,
             metavar="T",
-            help=f"Tokens in each. Default: {_DEFAULT_LENGTH}. "
-            "A model with end probabilities decides for itself.",
+            help=f"Tokens in each. Default: {DEFAULT_LENGTH}. A model with end probabilities decides for itself.",
         ),
     ] = None,
-    seed: Seed = 0,
     output: OutputPath = None,
     output_format: Annotated[
-        Format | None,
-        typer.Option(
-            "--format",
-            help="Default: tokens, or chars for a model of characters. From tagged on, states too.",
-        ),
+        str | None, format_option(_FORMATS, "tokens, or chars for a model of characters")
     ] = None,
-    running: Running,
+    seed: Seed = 0,
+    runtime: Runtime,
 ) -> None:
     """Generate sequences from a model.
 
@@ -48,24 +42,23 @@ def sample(
       hmmcli sample samples/casino.yaml --count 3 --length 60
     """
     check_outputs([model_path], output)
-    model = load_model(model_path, running.note)
+    model = load(model_path, runtime.note)
+    is_plain = len(model.channels) == 1
     destination = Destination(
-        output, output_format, Format, "chars" if model.reads_characters else "tokens"
+        output,
+        output_format,
+        _FORMATS,
+        "chars" if model.reads_characters and is_plain else "tokens",
     )
-    if destination.format in ("chars", "fasta") and max(map(len, model.symbols)) > 1:
+    if destination.format in ("chars", "fasta") and (
+        max(map(len, model.symbols)) > 1 or not is_plain
+    ):
         raise cannot_hold(destination.format, "symbols of several characters", other="tokens")
     if model.end is not None and length:
-        running.note("--length is not used: this model's end probabilities decide the lengths")
-    drawn = samples.sample(
-        model, count, (length or _DEFAULT_LENGTH) if model.end is None else None, seed
-    )
-    label = destination.progress_label("Sampling")
-    with live(Bar(label or "", None).render, bool(label) and not running.quiet):
-        if destination.format == "json":
-            destination.write(
-                json.decodings(drawn, lambda: {"sequences": count, "seed": seed}, with_tokens=True)
-            )
-        elif destination.format == "tsv":
-            destination.write(tsv.samples(drawn))
+        runtime.note("--length is not used: this model's end probabilities decide the lengths")
+    drawn, label = samples(model, count, length, seed), destination.progress_label("Sampling")
+    with live(Bar(label or "", None).render, bool(label) and not runtime.quiet):
+        if destination.format in LAYOUTS:
+            destination.write(laid_out(destination.format, drawn))
         else:
-            destination.write(labelled_writer(destination.format)(drawn))
+            destination.write_results(drawn, lambda: {"sequences": count, "seed": seed})

@@ -1,40 +1,39 @@
 """hmmcli show"""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import typer
 
-from hmmcli.cli.options import PLOT_EXTENSIONS, ModelPath, PlotPath, Running, check_outputs
-from hmmcli.cli.outputs import Destination
+from hmmcli.cli.options import ModelPath, PlotPath, Runtime, check_outputs, format_option
+from hmmcli.cli.outputs import REPORTS, Destination
 from hmmcli.display.models import model_tables
 from hmmcli.errors import UserError
-from hmmcli.formats.dot import dot_lines
-from hmmcli.formats.files import split_extension
-from hmmcli.formats.models import check_model_name, load_model, save_model
-from hmmcli.formats.writers import json, tsv
+from hmmcli.formats.extensions import MODEL, kind_of
+from hmmcli.formats.model_files import check_model_name, load, save
+from hmmcli.formats.model_files.dot import dot_lines
+from hmmcli.model import Model
+from hmmcli.model.constraints import Constraints
 from hmmcli.results import structure
+from hmmcli.results.columns import table_of
 
-Format = Literal["table", "tsv", "json", "dot"]
-_MODELS = (".yaml", ".yml", ".npz")
+_FORMATS = (*REPORTS, "dot")
 
 
 def show(
     *,
     model_path: ModelPath,
-    plot: PlotPath = None,
     output: Annotated[
         str | None,
         typer.Option(
             "--output",
             "-o",
             metavar="FILE",
-            help="Convert to .yaml or .npz, draw as .dot, or describe in .tsv or .json.",
+            help="Convert to .yaml or .npz, draw as .dot, or describe in .tsv, .csv or .json.",
         ),
     ] = None,
-    output_format: Annotated[
-        Format | None, typer.Option("--format", help="Default: table.")
-    ] = None,
-    running: Running,
+    output_format: Annotated[str | None, format_option(_FORMATS, "table")] = None,
+    plot: PlotPath = None,
+    runtime: Runtime,
 ) -> None:
     """Check a model and look at it, or convert it.
 
@@ -42,45 +41,60 @@ def show(
     Example:
       hmmcli show samples/casino.yaml
     """
-    extension = split_extension(output or "")[1]
-    converts = extension in _MODELS
-    if converts and output_format:
-        raise UserError("a converted model has no --format", "Leave it out.", output or "")
-    if output and converts:
-        check_model_name(output)
-    if extension in PLOT_EXTENSIONS:
-        raise UserError("-o draws no pictures", "Use --plot, or -o FILE.dot.", output or "")
-    default = "dot" if extension in (".dot", ".gv") else "table"
-    destination = Destination(output, output_format, Format, default)
+    converted = output if output and kind_of(output) == MODEL else None
+    if converted:
+        check_model_name(converted)
+        if output_format:
+            raise UserError("a converted model has no --format", "Leave it out.", converted)
+    if output and kind_of(output) == "a picture":
+        raise UserError("-o draws no pictures", "Use --plot, or -o FILE.dot.", output)
+    destination = Destination(None if converted else output, output_format, _FORMATS, "table")
     check_outputs([model_path], output, plot)
-    model = load_model(model_path, running.note)
+    model = load(model_path, runtime.note)
     for observation in structure.observations(model):
-        running.note(observation)
-    profiles = structure.profiles(model) if plot or not converts else []
-    states = [
-        {"state": state, "start": float(start), "share": share, "stay": stay, "typical": typical}
-        for (state, share, stay, typical), start in zip(profiles, model.start, strict=False)
-    ]
-    if output and converts:
-        save_model(model, output)
+        runtime.note(observation)
+    profiles = structure.profiles(model) if plot or not converted else []
+    if converted:
+        save(model, converted)
     elif destination.format == "dot":
         destination.write(dot_lines(model, profiles))
-    elif destination.format == "json":
-        summary = {
-            "states": len(model.states),
-            "symbols": len(model.symbols),
-            "spelling_classes": len(model.classes),
-            "free_parameters": model.free_parameters(),
-            "unreachable": structure.unreachable_states(model),
-            "interchangeable": structure.interchangeable_states(model),
-            "training": dict(model.training),
-        }
-        destination.write(json.document({"states": states, "summary": summary}))
-    elif destination.format == "tsv":
-        destination.write(tsv.records(states, list(states[0])))
+    elif destination.format == "table":
+        parameters = Constraints(model).free_parameters()
+        destination.draw(lambda page: model_tables(page, model, profiles, parameters))
     else:
-        destination.draw(lambda page: model_tables(page, model, profiles))
+        states = [
+            {
+                "state": each.name,
+                "start": float(start),
+                "share": each.share,
+                "stay": each.stay,
+                "typical": each.typical,
+            }
+            for each, start in zip(profiles, model.start, strict=True)
+        ]
+        described = [
+            row | {"likeliest": dict(each.likeliest)}
+            for row, each in zip(states, profiles, strict=True)
+        ]
+        destination.write_report(
+            {"states": described, "summary": _summary(model)}, table_of(states)
+        )
     if plot:
-        from hmmcli.display.plots import plot_model
+        from hmmcli.display.plots.model import plot_model
 
-        plot_model(plot, model, profiles, running.note)
+        plot_model(plot, model, profiles, runtime.note)
+
+
+def _summary(model: Model) -> dict[str, Any]:
+    return {
+        "states": len(model.states),
+        "channels": [channel.name for channel in model.channels if channel.name],
+        "symbols": sum(len(channel.symbols) for channel in model.channels),
+        "spelling_classes": sum(len(channel.classes) for channel in model.channels),
+        "context": max(len(channel.contexts) for channel in model.channels),
+        "order": 1 + (model.second_order is not None),
+        "free_parameters": Constraints(model).free_parameters(),
+        "unreachable": structure.unreachable_states(model),
+        "interchangeable": structure.interchangeable_states(model),
+        "training": dict(model.training),
+    }

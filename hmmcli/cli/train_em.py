@@ -1,100 +1,168 @@
 """hmmcli train-em"""
 
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from hmmcli.cli import em_report
 from hmmcli.cli.checkpoint import Checkpoint
-from hmmcli.cli.em_data import training_files
 from hmmcli.cli.em_options import Learning
-from hmmcli.cli.em_session import Session
-from hmmcli.cli.exits import CheckFailed, Signalled
+from hmmcli.cli.exits import STOPS, CheckFailed, Signalled, say
 from hmmcli.cli.inputs import Input, UnknownPolicy
-from hmmcli.cli.options import PlotPath, Running, TrainedPath, check_outputs
-from hmmcli.cli.reports import ReportFormat, check_training_output
-from hmmcli.encoding import Encoder
+from hmmcli.cli.options import (
+    PlotPath,
+    Runtime,
+    Trace,
+    TrainedPath,
+    check_outputs,
+    need_extra,
+    option,
+)
+from hmmcli.cli.training_output import ReportFormat, report_destination
+from hmmcli.display.progress import live
+from hmmcli.display.tables import error_console
+from hmmcli.display.training import Monitor
 from hmmcli.errors import UserError
-from hmmcli.formats.models import check_room, load_model, save_model
+from hmmcli.formats.model_files import check_room, save
 from hmmcli.formats.readers import read_all
-from hmmcli.learning.baum_welch import Stop
-from hmmcli.learning.unsupervised import choose
-from hmmcli.learning.workload import Workload, take_census
+from hmmcli.formats.readers.options import ReadOptions
+from hmmcli.learning.baum_welch import Run, Stop
+from hmmcli.learning.unsupervised import Fit, Training
+from hmmcli.learning.workload import Shards
+from hmmcli.sequences import Batch
 
 
 def train_em(
     *,
-    context: typer.Context,
+    invocation: typer.Context,
     output: TrainedPath,
     learning: Learning,
     held_out: Annotated[
         str | None,
-        typer.Option(
-            metavar="FILE", help="Score this file too, and choose the number of states by it."
+        option(
+            "Search",
+            metavar="FILE",
+            help="Score this file too, and choose the number of states by it.",
         ),
     ] = None,
     require_convergence: Annotated[
         bool,
-        typer.Option(
+        option(
+            "Updates",
             "--require-convergence",
             help="Exit 1, saving only a checkpoint, if --max-iter is reached.",
         ),
     ] = False,
-    scheduler: Annotated[
-        str | None,
-        typer.Option(metavar="tcp://HOST:PORT", help="Run on this Dask cluster, a file to a task."),
-    ] = None,
-    plot: PlotPath = None,
     source: Input,
     unknown: UnknownPolicy = None,
     report_format: ReportFormat = None,
-    running: Running,
+    trace: Trace = False,
+    plot: PlotPath = None,
+    scheduler: Annotated[
+        str | None,
+        option(
+            "Running", metavar="tcp://HOST:PORT", help="Run on this Dask cluster, a file to a task."
+        ),
+    ] = None,
+    runtime: Runtime,
 ) -> None:
-    """Learn a model from unlabelled sequences, by Baum-Welch.
+    """Learn a model from unlabelled or partly labelled sequences, by Baum-Welch.
 
     \b
     Example:
       hmmcli train-em samples/rolls.txt --input-format chars --states 2 -o dice.yaml
     """
-    check_training_output(output, report_format)
+    destination = report_destination(output, report_format, trace)
     check_outputs([*source.paths, *filter(None, [held_out])], output, plot)
-    given = (
-        None if learning.init is None else learning.checked(load_model(learning.init, running.note))
+    options = learning.options(
+        runtime.note, missing=source.missing_tokens, unknown=unknown, jobs=runtime.jobs
     )
-    options = source.read_options(given)
-    with training_files(source, options, scheduler, running) as files:
-        models = (
-            [given] if given else learning.blanks(files.collect(take_census), source.missing_tokens)
-        )
-        check_room(output, models[-1])
-        encoder = Encoder(models[0], source.missing_tokens, unknown)
-        data = Workload.of(files, encoder)
-        for note in data.notes:
-            running.note(note)
-        others = [] if held_out is None else [*map(encoder.encode, read_all(held_out, options))]
-        checkpoint = Checkpoint(output, learning.init, running.note)
-        session = Session(data, learning, checkpoint, context.obj, running)
+    reading = source.read_options(options.init, options.symbols, partly_labelled=options.use_labels)
+    others = [] if held_out is None else read_all(held_out, replace(reading, among_several=True))
+    checkpoint = Checkpoint(
+        output, learning.init, invocation.obj, options.accelerated, runtime.note
+    )
+    with _files(source, reading, scheduler, runtime) as files:
+        training = Training(files, options, others, runtime.note)
+        check_room(output, training.models[-1])
+        if trace:
+            from hmmcli.display.trace import update_tables
+            from hmmcli.learning.working import first_update
+
+            destination.draw(lambda _: update_tables(first_update(training)))
         try:
-            fits = [fit.scored_on(others) for fit in session.fit(models)]
-            fit = choose(fits)
+            fit = _watched(training, checkpoint, runtime)
             unfinished = require_convergence and fit.stopped is not Stop.CONVERGED
             if not unfinished:
-                save_model(session.described(fit), output)
+                save(fit.model, output)
                 checkpoint.discard()
         except (Signalled, UserError, MemoryError) as stop:
-            if (rescued := session.rescue()) and isinstance(stop, Signalled):
-                em_report.report(report_format, [rescued], rescued, data)
+            if (rescued := _rescue(training, checkpoint)) and isinstance(stop, Signalled):
+                em_report.report(destination, rescued, training.data)
             raise
-    advice = session.keep(fit) if unfinished else ""
-    summary = em_report.report(report_format, fits, fit, data)
-    running.show(
-        em_report.tables(fits, fit, summary | ({} if unfinished else {"saved as": output}))
-    )
-    for note in em_report.notes(fit):
-        running.note(note)
+    advice = checkpoint.keep(fit.model) if unfinished else ""
+    summary = em_report.report(destination, fit, training.data)
+    runtime.show(em_report.tables(fit, summary | ({} if unfinished else {"saved as": output})))
+    for note in () if runtime.quiet else em_report.notes(fit):
+        runtime.note(note)
     if plot:
-        from hmmcli.display.plots import plot_training
+        from hmmcli.display.plots.training import plot_training
 
-        plot_training(plot, fits, fit, running.note)
+        plot_training(plot, fit, runtime.note)
     if unfinished:
-        raise CheckFailed(f"no convergence in {learning.max_iter:,} iterations.\n{advice}")
+        raise CheckFailed(f"no convergence in {options.max_iter:,} iterations.\n{advice}")
+
+
+@contextmanager
+def _files(
+    source: Input, options: ReadOptions, scheduler: str | None, runtime: Runtime
+) -> Iterator[Shards[list[Batch]]]:
+    """Read here, or on a cluster."""
+    if scheduler is None:
+        yield Shards([list(source.batches(options, runtime, "Reading"))])
+        return
+    if source.sequence or any(path == "-" or path.startswith("/dev/std") for path in source.paths):
+        raise UserError(
+            "workers cannot read standard input or -s", "Put the data in files that they can see."
+        )
+    need_extra("distributed", "cluster", "--scheduler")
+    from hmmcli.learning.cluster import notes_of, on_cluster
+
+    with on_cluster(scheduler, source.sources) as sources:
+        files = sources.transform(partial(read_all, options=replace(options, folder=os.getcwd())))
+        for note in (note for notes in files.collect(notes_of) for note in notes):
+            runtime.note(note)
+        yield files
+
+
+def _watched(training: Training, checkpoint: Checkpoint, runtime: Runtime) -> Fit:
+    monitor = Monitor(training.data.length)
+
+    def watch(run: Run) -> None:
+        if (line := monitor.see(run)) and not error_console().is_terminal:
+            runtime.note(line)
+        if checkpoint.is_due and (best := training.best_so_far()):
+            checkpoint.offer(best.model)
+
+    with live(monitor.render, not runtime.quiet):
+        return training.run(watch)
+
+
+def _rescue(training: Training, checkpoint: Checkpoint) -> Fit | None:
+    for number in STOPS:  # an impatient second Ctrl-C would lose it
+        signal.signal(number, signal.SIG_IGN)
+    if fit := training.best_so_far():
+        sizes = training.options.sizes
+        if len(sizes) > 1 and (left := sizes[len(training.finished) :]):
+            say(f"The comparison is unfinished: --states {left[0]}..{left[-1]} remain.")
+        try:
+            say(checkpoint.keep(fit.model))
+        except UserError as error:
+            say(f"no checkpoint: {error}")
+    return fit

@@ -1,30 +1,25 @@
 """hmmcli train-supervised"""
 
-from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from hmmcli.cli.inputs import Input
-from hmmcli.cli.options import End, Running, Symbols, TrainedPath, check_outputs, names_in
-from hmmcli.cli.reports import ReportFormat, check_training_output, write_report
+from hmmcli.cli.options import (
+    Context,
+    End,
+    Order,
+    Runtime,
+    Symbols,
+    TrainedPath,
+    check_outputs,
+    names_in,
+)
+from hmmcli.cli.training_output import ReportFormat, report_destination
 from hmmcli.display import summaries
-from hmmcli.errors import UserError, quoted
-from hmmcli.formats.models import save_model
-from hmmcli.learning import supervised
-
-
-def _added_count(smoothing: str) -> float | None:
-    if smoothing in ("auto", "none"):
-        return None if smoothing == "auto" else 0.0
-    try:
-        if 0 <= float(smoothing) < 1e100:
-            return float(smoothing)
-    except ValueError:
-        pass
-    raise UserError(
-        f"--smoothing cannot be {quoted(smoothing)}", "Use auto, none, or a count of 0 or more."
-    )
+from hmmcli.formats.model_files import save
+from hmmcli.learning.supervised import Counting, learn_by_counting
+from hmmcli.results.columns import table_of
 
 
 def train_supervised(
@@ -38,11 +33,13 @@ def train_supervised(
             "none gives relative frequencies; K is added to every count.",
         ),
     ] = "auto",
+    context: Context = None,
+    order: Order = None,
     end: End = False,
     symbols: Symbols = None,
     source: Input,
     report_format: ReportFormat = None,
-    running: Running,
+    runtime: Runtime,
 ) -> None:
     """Learn a model from labelled sequences, by counting.
 
@@ -50,34 +47,17 @@ def train_supervised(
     Example:
       hmmcli train-supervised samples/story.tagged -o tagger.yaml
     """
-    added = _added_count(smoothing)
-    check_training_output(output, report_format)
+    options = Counting(
+        smoothing, end, context, order or 1, names_in(symbols), source.missing_tokens
+    )
+    report = report_destination(output, report_format)
     check_outputs(source.paths, output)
-    batches = list(source.batches(source.read_options(None, needs_labels=True), running, "Reading"))
-    model, counts = supervised.train_supervised(
-        batches, added, end, source.missing_tokens, names_in(symbols), running.note
+    reading = source.read_options(None, options.symbols, needs_labels=True)
+    counted = learn_by_counting(
+        list(source.batches(reading, runtime, "Reading")), options, runtime.note
     )
-    used = "auto" if added is None else f"add {added:g}" if added else "none"
-    save_model(replace(model, training={"method": "supervised", "smoothing": used}), output)
-    summary = {
-        "sequences": sum(map(len, batches)),
-        "tokens": int(counts.emissions[:-1].sum()),
-        "missing": int(counts.emissions[-1].sum()),
-        "states": len(model.states),
-        "symbols": len(model.symbols),
-        "spelling_classes": len(model.classes),
-        "smoothing": used,
-    }
-    columns = (
-        counts.emissions.sum(axis=0),
-        (counts.emissions[:-1] > 0).sum(axis=0),
-        counts.start,
-        counts.end,
-    )
-    names = ["state", "tokens", "symbols", "starts", "ends"]
-    states = [
-        dict(zip(names, [state, *map(int, figures)], strict=True))
-        for state, *figures in zip(model.states, *columns, strict=True)
-    ]
-    write_report(report_format, {"states": states, "summary": summary}, states, names)
-    running.show(summaries.summary(summary | {"saved as": output}))
+    save(counted.model, output)
+    if report.format != "table":
+        states = counted.states()
+        report.write_report({"states": states, "summary": counted.summary()}, table_of(states))
+    runtime.show(summaries.summary(counted.summary() | {"saved as": output}))

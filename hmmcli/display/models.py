@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from rich.text import Text
 
-from hmmcli.arrays import Floats
 from hmmcli.display.tables import Block, Cell, Grid, Page, name, number, shaded
 from hmmcli.errors import counted
-from hmmcli.model import Model
-from hmmcli.results.evaluation import END
-from hmmcli.results.prediction import UNKNOWN
+from hmmcli.model import START, Model
+from hmmcli.model.rows import BACKOFF, UNKNOWN, Rows, named_rows
 from hmmcli.results.structure import StateProfile
 
 _MOST_COLUMNS = 24
+_MOST_HISTORIES = 64  # rows after a context or a pair, even in a pipe
 _LISTED = 6
 
 
@@ -27,56 +26,87 @@ def busiest(profiles: Sequence[StateProfile], most: int) -> list[int]:
 def states_table(model: Model, profiles: Sequence[StateProfile], share_of: str, most: int) -> Grid:
     rows: list[list[Cell]] = []
     for at in busiest(profiles, most):
-        state, share, stay, typical = profiles[at]
+        state, share, stay, likeliest, _ = profiles[at]
         figures = (
             shaded(model.start[at], ".3g"),
             shaded(share, ".1%"),
             number(stay, ",.1f" if stay < 1e9 else ".3g"),
         )
-        rows.append(
-            [name(state, 20), *figures, Text("  ").join(name(each, 20) for each in typical)]
-        )
-    headers = "state", "start", share_of, "stay", "typical symbols"
-    hidden = len(profiles) - len(rows)
-    caption = (
-        f"The busiest {len(rows)}; `hmmcli show MODEL --format tsv` lists {hidden:,} more."
-        if hidden
-        else ""
+        symbols = (name(symbol, 20) + Text(f" {chance:.2g}", "dim") for symbol, chance in likeliest)
+        rows.append([name(state, 20), *figures, Text("  ").join(symbols)])
+    symbols_are = "likeliest symbols" if len(model.channels) == 1 else "symbols that set it apart"
+    more = f"The busiest {len(rows)}; `hmmcli show MODEL --format tsv` lists {len(profiles) - len(rows):,} more."
+    headers = "state", "start", share_of, "stay", symbols_are
+    return Grid("States", headers, rows, left=(0, 4), caption=more * (len(rows) < len(profiles)))
+
+
+def model_tables(
+    page: Page, model: Model, profiles: Sequence[StateProfile], free_parameters: int
+) -> Iterator[Block]:
+    channels, classes = model.channels, sum(len(channel.classes) for channel in model.channels)
+    sizes = [
+        counted(len(model.states), "state"),
+        *[f"{len(channels)} channels"] * (len(channels) > 1),
+    ]
+    sizes += [counted(sum(len(channel.symbols) for channel in channels), "symbol")]
+    sizes += [f"{classes:,} spelling classes"] * bool(classes)
+    yield Text(f"{', '.join(sizes)}, {counted(free_parameters, 'free parameter')}")
+    facts = {
+        "training": [f"{key}: {value}" for key, value in model.training.items()],
+        "minimum stays": [f"{state}: {stay:,}" for state, stay in model.min_stay.items()],
+        "fixed": list(map(" ".join, model.fixed)),
+        "tied": list(map(" = ".join, model.tied)),
+    }
+    yield from (
+        name(f"{title} – {', '.join(items)}", 300) for title, items in facts.items() if items
     )
-    return Grid("States", headers, rows, left=(0, 4), caption=caption)
-
-
-def model_tables(page: Page, model: Model, profiles: Sequence[StateProfile]) -> Iterator[Block]:
-    sizes = [counted(len(model.states), "state"), counted(len(model.symbols), "symbol")]
-    sizes += [f"{len(model.classes):,} spelling classes"] * bool(model.classes)
-    yield Text(f"{', '.join(sizes)}, {counted(model.free_parameters(), 'free parameter')}")
-    if model.training:
-        yield name(", ".join(f"{key}: {value}" for key, value in model.training.items()), 300)
     yield Text()
-    large = len(model.states) > _MOST_COLUMNS
-    most = page.most_rows // 2 if large else page.most_rows
+    most = min(page.most_rows // 2, 1000) if len(model.states) > _MOST_COLUMNS else page.most_rows
     yield states_table(model, profiles, "long run", most)
-    shown, known = busiest(profiles, most), len(model.symbols)
-    yield _matrix(
-        "Transitions", model, shown, [*model.states, END], model.rows()["transitions"][shown]
+    for part, numbers in model.parts().items():
+        if part != START:
+            rows = named_rows(
+                model,
+                part,
+                numbers,
+                busiest(profiles, most),
+                min(most, _MOST_HISTORIES) if part.history else most,
+            )
+            if part.kind == "emissions" and channels[part.channel].classes:
+                rows = _classes_pooled(
+                    rows, len(channels[part.channel].symbols), channels[part.channel].outcomes
+                )
+            if rows.names:
+                yield _matrix(rows)
+
+
+def _classes_pooled(rows: Rows, known: int, outcomes: int) -> Rows:
+    symbols, classes, rest = np.split(rows.numbers, [known, outcomes], axis=1)
+    columns = [*rows.columns[:known], UNKNOWN, *rows.columns[outcomes:]]
+    return rows._replace(
+        columns=columns, numbers=np.column_stack([symbols, classes.sum(axis=1), rest])
     )
-    emissions = model.emissions[shown, :known]
-    if model.classes:
-        emissions = np.column_stack([emissions, model.emissions[shown, known:].sum(axis=1)])
-    yield _matrix("Emissions", model, shown, [*model.symbols, UNKNOWN], emissions)
 
 
-def _matrix(title: str, model: Model, shown: list[int], columns: list[str], values: Floats) -> Grid:
-    names = [name(model.states[at], 20) for at in shown]
-    if values.shape[1] <= _MOST_COLUMNS:
-        form = ".4g" if values.shape[1] <= 8 else ".2g"
-        rows = [
+def _matrix(rows: Rows) -> Grid:
+    title, labels, columns, values, hidden = rows
+    if columns[-1] == BACKOFF and not values[:, -1].any():
+        columns, values = columns[:-1], values[:, :-1]
+    names, more = (
+        [name(label, 28) for label in labels],
+        f"{hidden:,} more rows are in the file." * bool(hidden),
+    )
+    if len(columns) <= _MOST_COLUMNS:
+        form = ".4g" if len(columns) <= 8 else ".2g"
+        cells = [
             [state, *[shaded(p, form) for p in row]]
             for state, row in zip(names, values, strict=True)
         ]
-        return Grid(title, ["state", *[name(c, 14) for c in columns[: values.shape[1]]]], rows)
+        return Grid(
+            title, ["state", *[name(column, 14) for column in columns]], cells, caption=more
+        )
     ranks = np.argsort(-values, axis=1, kind="stable")[:, :_LISTED]
-    rows = [
+    cells = [
         [
             state,
             *[
@@ -89,6 +119,7 @@ def _matrix(title: str, model: Model, shown: list[int], columns: list[str], valu
     return Grid(
         f"{title}, likeliest first",
         ["state", *map(str, range(1, _LISTED + 1))],
-        rows,
+        cells,
+        caption=more,
         optional=True,
     )

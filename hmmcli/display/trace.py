@@ -1,74 +1,86 @@
-"""The working, for someone checking a calculation by hand: plain, unscaled probabilities."""
+"""The working, as a textbook lays it out: plain, unscaled probabilities."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
+import numpy as np
 from rich.text import Text
 
-from hmmcli import limits
-from hmmcli.arrays import Floats, Ints
-from hmmcli.display.sequences import MISSING_MARK
+from hmmcli.arrays import Floats
+from hmmcli.display.results import MISSING_MARK
 from hmmcli.display.tables import Block, Cell, Grid, name
 from hmmcli.encoding import Encoded
-from hmmcli.engine.textbook import forward_backward, trellis
-from hmmcli.errors import UserError
-from hmmcli.formats.text import probability
+from hmmcli.engine.textbook import ForwardBackward, ViterbiTables
+from hmmcli.model import Model, Parts
+from hmmcli.model.rows import named_rows
+from hmmcli.results.columns import probability
+
+if TYPE_CHECKING:
+    from hmmcli.learning.working import Update
+
+_SUMS = {"start": "γ at the first token", "transitions": "Σ ξ", "emissions": "Σ γ at each symbol"}
 
 
-class _Sheet:
-    """The tables of one sequence."""
+def _heading(text: str, id_: str = "") -> Text:
+    return Text.assemble(text, name(id_, 60), "\n", style="bold")
 
-    def __init__(self, encoded: Encoded, index: int) -> None:
-        batch = encoded.batch
-        self.tokens: Ints = batch.tokens.codes[batch.part(index)]
-        self.states = encoded.model.states
-        self.heading = Text.assemble("Sequence ", name(batch.ids[index], 60), "\n", style="bold")
-        self._texts = batch.tokens.texts(batch.part(index))
 
-    def table(self, title: str, columns: Sequence[str], cells: Sequence[Sequence[Cell]]) -> Grid:
-        rows = [
-            [str(t + 1), name(self._texts[t] or MISSING_MARK), *row] for t, row in enumerate(cells)
-        ]
+def sequence_tables(
+    encoded: Encoded, index: int, found: ForwardBackward | ViterbiTables
+) -> Iterator[Block]:
+    batch, states = encoded.batch, encoded.model.states
+    tokens = batch.tokens.texts(batch.part(index))
+
+    def table(title: str, cells: Sequence[Sequence[Cell]], columns: Sequence[str] = states) -> Grid:
+        rows = [[str(t + 1), name(tokens[t] or MISSING_MARK), *row] for t, row in enumerate(cells)]
         return Grid(title, ("t", "token", *map(name, columns)), rows, keys=2, left=(1,))
 
-    def of_logs(self, title: str, logs: Floats, columns: Sequence[str] = ()) -> Grid:
-        cells = [[probability(value, 6) for value in row.ravel().tolist()] for row in logs]
-        return self.table(title, columns or self.states, cells)
+    def chances(logs: Floats) -> list[list[str]]:
+        return [[probability(value, 6) for value in row.ravel().tolist()] for row in logs]
+
+    yield _heading("Sequence ", batch.ids[index])
+    if isinstance(found, ViterbiTables):
+        yield table("δ: P(tokens 1…t, best path to the state at t)", chances(found.delta))
+        names = [[name(states[at]) if at >= 0 else Text("–") for at in row] for row in found.psi]
+        yield table("ψ: the state before it on that path", names)
+        return
+    yield table("α, forward: P(tokens 1…t, state at t)", chances(found.alpha))
+    rest = "tokens after t" + " and the end" * (encoded.model.end is not None)
+    yield table(f"β, backward: P({rest} | state at t)", chances(found.beta))
+    if found.gamma.max() == -np.inf:
+        yield Text("γ and ξ are undefined: the sequence is impossible.\n")
+        return
+    yield table("γ: P(state at t | all tokens)", chances(found.gamma))
+    if len(found.xi):
+        pairs = [f"{one[:15]}→{other[:15]}" for one in states for other in states]
+        yield table("ξ: P(state at t → state at t+1 | all tokens)", chances(found.xi), pairs)
 
 
-def _sheets(encoded: Encoded) -> Iterator[_Sheet]:
-    cells = len(encoded.batch.tokens.codes) * len(encoded.model.states) ** 2
-    if cells > limits.TRACE_CELLS:
-        problem = (
-            f"--trace takes up to {limits.TRACE_CELLS:,} tokens × states², and this has {cells:,}"
+def update_tables(update: "Update") -> Iterator[Block]:
+    model = update.before
+    for id_, counts in update.by_sequence:
+        yield _heading("Expected counts of sequence ", id_)
+        yield from _parts(model, counts.parts, is_counts=True)
+    if len(update.by_sequence) > 1:
+        yield _heading("Expected counts, pooled")
+        yield from _parts(model, update.pooled.parts, is_counts=True)
+    if update.prior:
+        yield _heading("Counts that the prior adds")
+        yield from _parts(model, update.prior, is_counts=True)
+    yield _heading("New probabilities")
+    yield from _parts(model, update.after.parts(), is_counts=False)
+
+
+def _parts(model: Model, parts: Parts, is_counts: bool) -> Iterator[Grid]:
+    for part, numbers in parts.items():
+        title, names, columns, table, _ = named_rows(
+            model, part, numbers, range(len(model.states)), numbers.size
         )
-        raise UserError(problem, "Trace less, or use decode --posteriors.", encoded.batch.source)
-    return (_Sheet(encoded, index) for index in range(len(encoded.batch)))
-
-
-def working(encoded: Encoded, of_viterbi: bool) -> Iterator[Block]:
-    return _of_viterbi(encoded) if of_viterbi else _of_forward_backward(encoded)
-
-
-def _of_forward_backward(encoded: Encoded) -> Iterator[Block]:
-    for sheet in _sheets(encoded):
-        alpha, beta, gamma, xi = forward_backward(encoded.chain, sheet.tokens)
-        yield sheet.heading
-        yield sheet.of_logs("α, forward: P(tokens 1…t, state at t)", alpha)
-        rest = "tokens after t" + (" and the end" if encoded.model.end is not None else "")
-        yield sheet.of_logs(f"β, backward: P({rest} | state at t)", beta)
-        if gamma.max() == -float("inf"):
-            yield Text("γ and ξ are undefined: the sequence is impossible.\n")
-            continue
-        yield sheet.of_logs("γ: P(state at t | all tokens)", gamma)
-        if len(xi):
-            pairs = [f"{one[:15]}→{other[:15]}" for one in sheet.states for other in sheet.states]
-            yield sheet.of_logs("ξ: P(state at t → state at t+1 | all tokens)", xi, pairs)
-
-
-def _of_viterbi(encoded: Encoded) -> Iterator[Block]:
-    for sheet in _sheets(encoded):
-        delta, psi = trellis(encoded.chain, sheet.tokens)
-        yield sheet.heading
-        yield sheet.of_logs("δ: P(tokens 1…t, best path to the state at t)", delta)
-        names = [[name(sheet.states[at]) if at >= 0 else Text("–") for at in row] for row in psi]
-        yield sheet.table("ψ: the state before it on that path", sheet.states, names)
+        used = np.flatnonzero(table.any(axis=0) | (len(columns) <= 12))
+        rows = [
+            [name(label), *(f"{n:.6g}" + f" / {row.sum():.6g}" * is_counts for n in row[used])]
+            for label, row in zip(names, table, strict=True)
+        ]
+        if rows:
+            title += f": {_SUMS[part.kind]}, over its total" * is_counts
+            yield Grid(title, ["", *(name(columns[at]) for at in used)], rows)

@@ -41,42 +41,38 @@ def convergence(history: Sequence[Iteration]) -> Grid:
     return _log("Convergence", [history[at] for at in kept], "--format tsv gives every iteration.")
 
 
-def starts(fit: Fit) -> Grid:
-    rows = []
-    for kind in dict.fromkeys(attempt.kind for attempt in fit.attempts):
-        some = [attempt for attempt in fit.attempts if attempt.kind == kind]
-        ends = Counter(attempt.ended for attempt in some)
-        counts = (
-            len(some),
-            ends["converged"],
-            ends["max-iterations"],
-            ends["dropped"],
-            sum(a.reached_best for a in some),
-        )
-        rows.append(
-            [
-                kind,
-                *map(str, counts),
-                number(max(a.history[-1].log_likelihood for a in some), ",.2f"),
-            ]
-        )
-    sampled = f", on a sample of {fit.sampled_tokens:,} tokens" if fit.sampled_tokens else ""
+def starts(fit: Fit) -> Iterator[Grid]:
+    """Figures from a sample and from all the data do not compare, so each has its own table."""
     headers = "kind", "tried", "converged", "ran out", "dropped", "reached best", "highest"
-    return Grid(f"Starts{sampled}", headers, rows)
+    for sampled in dict.fromkeys(attempt.sampled_tokens for attempt in fit.attempts):
+        attempts, rows = [each for each in fit.attempts if each.sampled_tokens == sampled], []
+        for kind in dict.fromkeys(attempt.kind for attempt in attempts):
+            some = [attempt for attempt in attempts if attempt.kind == kind]
+            ends = Counter(attempt.ended for attempt in some)
+            counts = len(some), ends["converged"], ends["max-iterations"], ends["dropped"]
+            highest = number(max(attempt.history[-1].log_likelihood for attempt in some), ",.2f")
+            rows.append([kind, *map(str, counts), str(sum(a.reached_best for a in some)), highest])
+        yield Grid("Starts" + _on_sample(sampled), headers, rows)
 
 
-def sizes(fits: Sequence[Fit], chosen: Fit) -> Grid:
+def _on_sample(tokens: float | None) -> str:
+    return f", on a sample of {tokens:,.0f} tokens" if tokens else ""
+
+
+def sizes(chosen: Fit) -> Grid:
+    fits = chosen.sizes
     keys = [key for key in chosen.fields() if key != "stopped"]
     short = {"free_parameters": "parameters", "held_out_log_likelihood": "held-out"}
 
     def cells(fit: Fit) -> Iterator[Text]:
+        fields = fit.fields()
         for key in keys:
-            value = fit.fields()[key]
+            value = fields[key]
             yield Text(
                 number(value, ",.2f") if "likelihood" in key else str(figure(key, value)),
-                "bold" if fit is chosen else "",
+                "bold" if fit.model is chosen.model else "",
             )
-        yield Text("saved" if fit is chosen else "", "bold")
+        yield Text("saved" if fit.model is chosen.model else "", "bold")
 
     headers = [*[short.get(key, label(key)) for key in keys], ""]
     return Grid("Numbers of states", headers, [list(cells(fit)) for fit in fits], left=())
@@ -85,7 +81,8 @@ def sizes(fits: Sequence[Fit], chosen: Fit) -> Grid:
 class Monitor:
     """Follows the run in hand."""
 
-    def __init__(self) -> None:
+    def __init__(self, length: int) -> None:
+        self._length = length  # of all the data
         self._run: Run | None = None
         self._began = monotonic()
         self._next_word = 60.0
@@ -102,7 +99,8 @@ class Monitor:
 
     def _title(self, run: Run) -> str:
         states = counted(len(run.point.model.states), "state")
-        return f"Training {states}, {run.kind} start, {monotonic() - self._began:.0f} s"
+        sample = _on_sample(run.data.tokens if run.data.length < self._length else None)
+        return f"Training {states}, {run.kind} start{sample}, {monotonic() - self._began:.0f} s"
 
     def render(self) -> RenderableType:
         if self._run is None:

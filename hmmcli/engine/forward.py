@@ -1,86 +1,73 @@
-"""What the forward pass gives: likelihoods, the state at the end, and the score so far."""
+"""The forward algorithm: how probable sequences are, and where they have got to."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints
-from hmmcli.engine.arithmetic import Arithmetic, Log, finite_peak, log_sum
-from hmmcli.engine.chain import Chain, Sequences
-from hmmcli.engine.joins import Joins, last_vectors
-from hmmcli.engine.lanes import Lanes
-from hmmcli.engine.layout import Layout
-from hmmcli.engine.scaled import Scaled
-from hmmcli.engine.sweep import sweep
-from hmmcli.engine.underflow import doubtful
+from hmmcli.arrays import Floats, log, log_sum, normalised
+from hmmcli.engine.problem import Problem
+from hmmcli.engine.strips import Arithmetic
+from hmmcli.engine.sweep import Outcome, Sweep, exactly
 
 
-def _last_alphas(chain: Chain, sequences: Sequences) -> tuple[Floats, Floats]:
-    fast = Scaled(chain)
-    layout = Layout(fast, sequences)
-    alphas, known = last_vectors(fast, layout)
-    totals = log_sum(alphas + chain.log_end)
-    redo = doubtful(fast, layout, totals, known)
-    if len(redo):
-        exact = Log(chain)
-        alphas[redo] = last_vectors(exact, Layout(exact, sequences.select(redo)))[0]
-        totals[redo] = log_sum(alphas[redo] + chain.log_end)
-    return alphas, totals
+def _run(sweep: Sweep) -> None:
+    for stretch in sweep.stretches:
+        sweep.forward(stretch)
 
 
-def log_likelihoods(chain: Chain, sequences: Sequences) -> Floats:
-    return _last_alphas(chain, sequences)[1]
+def forward(problem: Problem) -> Outcome:
+    return exactly(problem, _run, keeps_table=False)
 
 
-def backward_log_likelihoods(chain: Chain, sequences: Sequences) -> Floats:
-    return log_likelihoods(chain.reversed(), sequences.reversed())[::-1]
+def backward(problem: Problem) -> Outcome:
+    """The same totals, from β. `reached` counts from the end."""
+    parameters, sequences = problem.parameters.reversed, problem.sequences.reversed()
+    totals, reached = forward(replace(problem, parameters=parameters, sequences=sequences))
+    return Outcome(totals[::-1], reached[::-1])
 
 
-def current_states(chain: Chain, sequences: Sequences) -> Floats:
-    """P(state at the last token | the tokens), a row a sequence; zeros for an impossible one."""
-    alphas, totals = _last_alphas(replace(chain, end=np.ones(chain.size)), sequences)
-    return np.exp(alphas - finite_peak(totals[:, None]))
+def _unended(problem: Problem) -> Problem:
+    parameters = replace(problem.parameters, end=np.ones(problem.parameters.size))
+    return replace(problem, parameters=parameters)
 
 
-def log_table(
-    arithmetic: Arithmetic, sequences: Sequences, reduce: Callable[[Floats], Floats] = np.asarray
-) -> Floats:
-    """log α, or log δ, at every token; or only what `reduce` makes of those rows."""
-    layout = Layout(arithmetic, sequences)
-    entry = layout.openings(arithmetic)
-    result = np.empty((len(sequences.tokens), *reduce(entry[:1]).shape[1:]))
-    if len(layout.cut):
-        Joins(arithmetic, layout).forward(entry)
+def filtered(problem: Problem) -> Floats:
+    """P(state at the last token | the tokens), sequence × state; zeros if those are impossible."""
+    lasts = problem.sequences.offsets[1:] - 1
+    found = np.zeros((len(lasts), problem.parameters.size))
 
-    def work(pieces: Ints, lanes: Lanes) -> None:
-        swept = sweep(arithmetic, lanes, entry[pieces], keep=True)
-        logs, log_scale = arithmetic.to_logs(swept.table), finite_peak(entry[pieces])
-        logs[: lanes.count] += log_scale
-        for _, rows, width, _ in lanes.runs():
-            running = log_scale[:width]
-            if rows.stop in swept.divisors:
-                running += np.log(swept.divisors[rows.stop])[:, None]
-            logs[rows] += running
-        lanes.unpack(reduce(logs), result, layout.is_first[pieces])
+    def run(sweep: Sweep) -> None:
+        for block in (block for stretch in sweep.stretches for block in sweep.forwards(stretch)):
+            which = np.arange(block.sequences.start, block.sequences.stop)
+            which = which[(lasts[which] < block.tokens.stop) & np.isfinite(sweep.totals[which])]
+            alpha = sweep.table(block)[lasts[which] - block.tokens.start]
+            if sweep.layout.arithmetic is Arithmetic.LOGS:
+                alpha = np.exp(alpha - log_sum(alpha)[:, None])
+            found[which] = normalised(alpha)
 
-    list(layout.each_group(arithmetic, layout.everything, work, stored=True))
-    return result
+    exactly(_unended(problem), run)
+    return found
 
 
-def prefix_log_likelihoods(chain: Chain, sequences: Sequences) -> Floats:
-    """At each token, log P(its sequence up to there), without the end probability."""
-    fast = Scaled(chain)
-    # The check for underflow vouches for whole sequences only.
-    return log_table(fast if fast.always_exact else Log(chain), sequences, log_sum)
+def token_log_probabilities(problem: Problem) -> Floats:
+    """log P(token | those before it): -inf at the first impossible one, and NaN after it."""
+    offsets = problem.sequences.offsets
+    sums, shifts = np.zeros((2, offsets[-1]))
 
+    @np.errstate(all="ignore")  # past an impossible token the table holds anything
+    def run(sweep: Sweep) -> None:
+        sweep.trellis.checks_every_token = (
+            True  # a state may matter for a while, and not in the end
+        )
+        for block in (block for stretch in sweep.stretches for block in sweep.forwards(stretch)):
+            alpha, shifts[block.tokens] = sweep.table(block), sweep.shifts_of(block)
+            in_logs = sweep.layout.arithmetic is Arithmetic.LOGS
+            sums[block.tokens] = log_sum(alpha) if in_logs else log(alpha.sum(axis=1))
 
-def impossible_positions(chain: Chain, sequences: Sequences, totals: Floats) -> Ints:
-    """1-based, where each sequence became impossible: past its length if only by ending, else 0."""
-    positions = np.zeros(len(sequences), np.int64)
-    impossible = np.flatnonzero(totals == -np.inf)
-    if len(impossible):
-        chosen = sequences.select(impossible)
-        alive = prefix_log_likelihoods(chain, chosen) > -np.inf
-        positions[impossible] = np.add.reduceat(alive, chosen.offsets[:-1], dtype=np.int64) + 1
-    return positions
+    totals, reached = exactly(_unended(problem), run)
+    for at in np.flatnonzero(totals == -np.inf):
+        sums[offsets[at] + reached[at] : offsets[at + 1]] = np.nan
+        sums[offsets[at] + reached[at]] = -np.inf
+    before = np.roll(sums, 1)
+    before[offsets[:-1]] = 0
+    return sums - before - np.log(2) * shifts

@@ -1,53 +1,44 @@
-"""Draws sequences from a chain."""
+"""Draws paths from a chain."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints
-from hmmcli.engine.chain import Chain
+from hmmcli.arrays import Ints, offsets_of
+from hmmcli.engine.loops.walk import walk
+from hmmcli.engine.problem import Parameters
 
 _BLOCK = 1 << 16
 
 
-def _thresholds(rows: Floats) -> Floats:
-    """Cumulative shares that end on exactly 1, so no draw lands on a probability of 0."""
-    sums = rows.cumsum(axis=-1)
-    return np.divide(sums, sums[..., -1:], out=np.ones_like(sums), where=sums[..., -1:] > 0)
+def draw_paths(
+    parameters: Parameters, count: int, length: int | None, rng: "np.random.Generator"
+) -> Iterator[tuple[Ints, Ints]]:
+    """Blocks of states, with the indices in each at which a sequence has ended.
 
-
-def draw(
-    chain: Chain, count: int, length: int | None, seed: int
-) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """Blocks of states, symbols, and the indices in the block after which a sequence ends.
-
-    Without a length, the chain's end probabilities decide. The walk is a plain loop: a draw
-    takes one bisection, less than a lane's share of gathering and comparing a whole row.
+    Without a length, the end probabilities decide.
     """
-    size = chain.size
-    walker, speaker = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))
-    ends = np.zeros(size) if length else chain.end
-    # State `size` lies between sequences: the end leads to it, and it leads to the start.
-    moves = np.vstack([np.column_stack([chain.transitions, ends]), np.append(chain.start, 0)])
-    rows, emissions = _thresholds(moves).tolist(), _thresholds(chain.emissions.T)
-    state, left = size, length or -1
+    size, states = parameters.size, np.arange(parameters.size)
+    # Two silent nodes follow the states: the one between sequences, and the hub.
+    between, hub = np.full(size, size), np.full(size, size + 1)
+    steps = [(parameters.sources, parameters.targets, parameters.transitions)]
+    steps += [(between, states, parameters.start)]
+    steps += [(states, between, parameters.end)] * (length is None)
+    if parameters.backoff is not None and parameters.wider is not None:
+        steps += [(states, hub, parameters.backoff), (hub, states, parameters.wider)]
+    sources, targets, chances = map(np.concatenate, zip(*steps, strict=True))
+    order = np.argsort(sources, kind="stable")
+    order = order[chances[order] > 0]
+    first = offsets_of(np.bincount(sources[order], minlength=size + 2))
+    thresholds = np.concatenate([row.cumsum() for row in np.split(chances[order], first[1:-1])])
+    targets, node, left = targets[order], size, length or -1
     while count:
-        states: list[int] = []
-        stops: list[int] = []
-        for chance in walker.random(_BLOCK).tolist():
-            following = bisect_right(rows[state], chance)
-            if following < size and left:
-                states.append(state := following)
-                left -= 1
-                continue
-            stops.append(len(states))
-            state, left, count = size, length or -1, count - 1
-            if not count:
-                break
-        path = np.array(states, np.intp)
-        symbols, chances = np.empty_like(path), speaker.random(len(path))
-        order = np.argsort(path.astype(np.uint16), kind="stable")
-        for visited, at in enumerate(np.split(order, np.bincount(path, minlength=1).cumsum()[:-1])):
-            symbols[at] = emissions[visited].searchsorted(chances[at], side="right")
-        yield path, symbols, np.array(stops, np.intp)
+        visited = np.empty(_BLOCK, np.intp)
+        left = walk(
+            first, thresholds, targets, node, rng.random(_BLOCK), visited, size, length or -1, left
+        )
+        node, visited = visited[-1], visited[visited <= size]
+        ends = np.flatnonzero(visited == size)[:count]
+        count -= len(ends)
+        visited = visited if count else visited[: ends[-1]]
+        yield visited[visited < size], ends - np.arange(len(ends))

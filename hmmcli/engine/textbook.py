@@ -1,23 +1,55 @@
-"""The working as a textbook shows it: the sum over all paths, and the full tables."""
+"""The working as a textbook shows it: the sum over all paths, and one sequence's full tables."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints
-from hmmcli.engine.arithmetic import Log, finite_peak, log_product, log_sum
-from hmmcli.engine.chain import Chain, Sequences
-from hmmcli.engine.forward import log_table
-from hmmcli.engine.maxplus import MaxPlus
+from hmmcli.arrays import Floats, Ints, log, log_sum, offsets_of, ranges
+from hmmcli.engine.problem import Parameters, Problem
+from hmmcli.engine.strips import Arithmetic, Layout
+from hmmcli.engine.sweep import Sweep, blank_outcome, sweep
 
 
-def sum_over_paths(chain: Chain, tokens: Ints) -> float:
+def _log_evidence(problem: Problem) -> Floats:
+    """Token × state."""
+    table = problem.evidence.table[np.ix_(problem.parameters.owners, problem.sequences.rows)].T
+    return table if problem.evidence.in_logs else log(table)
+
+
+def sum_over_paths(problem: Problem) -> float:
     """The log-likelihood, from a list of every path's probability."""
-    paths = chain.opening(tokens[:1])  # earlier states × last state
-    for token in tokens[1:]:
-        paths = paths[:, :, None] + chain.log_transitions + chain.log_emissions[token]
-        paths = paths.reshape(-1, chain.size)
-    return float(log_sum((paths + chain.log_end).ravel()))
+    chain, (opening, *others) = problem.parameters, _log_evidence(problem)
+    if chain.backoff is not None and others:
+        chain = Parameters.dense(chain.start, chain.matrix(), chain.end)
+    first = offsets_of(np.bincount(chain.sources, minlength=chain.size))
+    lasts, paths = np.arange(chain.size), log(chain.start) + opening
+    for evidence in others:
+        lasts, paths = lasts[paths > -np.inf], paths[paths > -np.inf]
+        choices = first[lasts + 1] - first[lasts]
+        steps = ranges(first[lasts], choices)
+        lasts = chain.targets[steps]
+        paths = paths.repeat(choices) + log(chain.transitions)[steps] + evidence[lasts]
+    return float(log_sum(paths + log(chain.end)[lasts]))
+
+
+def _log_table(problem: Problem, arithmetic: Arithmetic) -> Floats:
+    table, outcome = (
+        np.empty((len(problem.sequences.rows), problem.parameters.size)),
+        blank_outcome(problem),
+    )
+    shifts = np.zeros(len(table))
+
+    def run(sweep: Sweep) -> None:
+        for block in sweep.forwards(sweep.stretches[0]):
+            table[block.tokens] = sweep.table(block)
+            if arithmetic is Arithmetic.LOGS:
+                shifts[block.tokens] = sweep.shifts_of(block)
+
+    list(sweep(Layout(problem, arithmetic), run, outcome))
+    if outcome.totals[0] == -np.inf:
+        table[outcome.reached[0] :] = -np.inf
+    return table - np.log(2) * shifts.cumsum()[:, None]
 
 
 class ForwardBackward(NamedTuple):
@@ -29,26 +61,23 @@ class ForwardBackward(NamedTuple):
     xi: Floats
 
 
-class Trellis(NamedTuple):
+def forward_backward(problem: Problem) -> ForwardBackward:
+    chain = problem.parameters
+    backwards = replace(problem, parameters=chain.reversed, sequences=problem.sequences.reversed())
+    alpha, a, end = _log_table(problem, Arithmetic.LOGS), log(chain.matrix()), log(chain.end)
+    onward = a + _log_table(backwards, Arithmetic.LOGS)[::-1][1:, None, :]  # a·b·β
+    beta = np.vstack([log_sum(onward), end])
+    total = float(np.nan_to_num(log_sum(alpha[-1] + end), neginf=0))
+    return ForwardBackward(alpha, beta, alpha + beta - total, alpha[:-1, :, None] + onward - total)
+
+
+class ViterbiTables(NamedTuple):
     delta: Floats  # logarithms, position × state
     psi: Ints  # the best predecessor; -1 at the first position and where there is none
 
 
-def _alone(tokens: Ints) -> Sequences:
-    return Sequences(tokens, np.array([0, len(tokens)]))
-
-
-def forward_backward(chain: Chain, tokens: Ints) -> ForwardBackward:
-    alpha = log_table(Log(chain), _alone(tokens))
-    after = log_table(Log(chain.reversed()), _alone(tokens).reversed())[::-1][1:]  # b·β
-    beta = np.vstack([log_product(after, chain.log_transitions.T), chain.log_end])
-    total = finite_peak(log_sum(alpha[-1:] + chain.log_end))
-    xi = alpha[:-1, :, None] + chain.log_transitions + after[:, None, :] - total
-    return ForwardBackward(alpha, beta, alpha + beta - total, xi)
-
-
-def trellis(chain: Chain, tokens: Ints) -> Trellis:
-    delta = log_table(MaxPlus(chain), _alone(tokens))
-    arriving = delta[:-1, :, None] + chain.log_transitions
+def viterbi_tables(problem: Problem) -> ViterbiTables:
+    delta = _log_table(problem, Arithmetic.BEST)
+    arriving = delta[:-1, :, None] + log(problem.parameters.matrix())
     psi = np.where(arriving.max(axis=1) > -np.inf, arriving.argmax(axis=1), -1)
-    return Trellis(delta, np.vstack([np.full(chain.size, -1), psi]))
+    return ViterbiTables(delta, np.vstack([np.full(delta.shape[1], -1), psi]))

@@ -1,44 +1,51 @@
-"""Spreads work over threads. Results come in order, so the number of threads changes none."""
+"""Spreads tasks over threads. Results come in order, so the number of threads changes none."""
 
-from collections import deque
+import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from queue import SimpleQueue
+from threading import Event, Thread
+from typing import Any, TypeVar
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-Item = TypeVar("Item")
+Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_jobs = 1
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def use_threads(jobs: int) -> None:
-    global _jobs
-    _jobs = jobs
-
-
-@cache
-def _pool(jobs: int) -> "ThreadPoolExecutor":
-    from concurrent.futures import ThreadPoolExecutor
-
-    return ThreadPoolExecutor(jobs)
-
-
-def spread(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """`map`, running only a little ahead of its reader so that results do not pile up."""
-    if _jobs == 1 or len(items) < 2:
-        yield from map(work, items)
+def spread(
+    work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int | None, cancelled: Event
+) -> Iterator[Result]:
+    """`map`. If it is left early, as on Ctrl-C, it sets `cancelled` for the tasks to see."""
+    if len(tasks) < 2 or (jobs := jobs or cores()) == 1:
+        yield from map(work, tasks)
         return
-    running: deque[Future[Result]] = deque()
+    waiting = iter(enumerate(tasks))
+    finished: SimpleQueue[tuple[int, Any]] = SimpleQueue()
+
+    def serve() -> None:
+        try:
+            for number, task in waiting:
+                finished.put((number, work(task)))
+        except BaseException as error:
+            finished.put((-1, error))
+
+    # This thread works too, which saves starting one and waking up for each result.
+    for _ in range(min(jobs, len(tasks)) - 1):
+        Thread(target=serve, daemon=True).start()
+    results: dict[int, Result] = {}
     try:
-        for item in items:
-            running.append(_pool(_jobs).submit(work, item))
-            if len(running) > 2 * _jobs:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        for future in running:
-            future.cancel()
+        for wanted in range(len(tasks)):
+            while wanted not in results:
+                if finished.empty() and (taken := next(waiting, None)):
+                    results[taken[0]] = work(taken[1])
+                    continue
+                number, result = finished.get()
+                if number < 0:
+                    raise result
+                results[number] = result
+            yield results.pop(wanted)
+    except BaseException:
+        cancelled.set()
+        raise

@@ -1,75 +1,113 @@
-"""The most probable path through each sequence, in whichever arithmetic is quickest."""
+"""Paths through the states: the best, the K best, and K drawn from the posterior."""
 
-from itertools import pairwise
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, index_type, log, tally
-from hmmcli.engine import plan
-from hmmcli.engine.chain import Chain, Sequences
-from hmmcli.engine.gramviterbi import GramMaxPlus
-from hmmcli.engine.layout import Layout
-from hmmcli.engine.maxplus import MaxPlus, PrunedMaxPlus
-from hmmcli.engine.rounded import RoundedMaxPlus
-from hmmcli.engine.tracing import Paths, Tracer
+from hmmcli.arrays import Floats, Ints, index_type, ranges
+from hmmcli.engine.problem import Problem
+from hmmcli.engine.strips import Arithmetic, Layout
+from hmmcli.engine.sweep import Block, Sweep, blank_outcome, exactly, sweep
 
-_LEAST_STATES_TO_PRUNE = 24
-_SLICE = 1 << 18
+_TO_FIND = -1
 
 
-def best_paths(chain: Chain, sequences: Sequences) -> Paths:
-    plain = _arithmetic_for(chain, sequences)
-    span = plan.viterbi_span(plain, sequences)
-    if span:
-        return _by_grams(chain, sequences, span)
-    if plan.worth_rounding(plain, sequences):
-        return _by_rounding(plain, sequences)
-    return Tracer(plain, sequences).run()
+class Paths(NamedTuple):
+    log_probabilities: Floats  # sequence × rank; -inf where there is no such path
+    states: Ints  # rank × token; 0 there
 
 
-def _by_rounding(plain: MaxPlus, sequences: Sequences) -> Paths:
-    """And in floats for the sequences that are too long for that, or that it leaves in doubt."""
-    rounded = RoundedMaxPlus(plain.chain)
-    layout = Layout(rounded, sequences)
-    short = layout.whole[layout.lengths[layout.whole] <= plan.LONGEST_ROUNDED]
-    scores = np.full(len(sequences), np.nan)
-    states = np.empty(len(sequences.tokens), index_type(plain.chain.size))
-    scores[layout.owners[short]] = rounded.trace(layout, short, states)
-    if len(rest := np.flatnonzero(np.isnan(scores))):
-        exact = Tracer(plain, sequences.select(rest)).run()
-        scores[rest], states[sequences.positions(rest)] = exact
+def viterbi(problem: Problem, count: int = 1) -> Paths:
+    """The `count` most probable paths of each sequence, exactly.
+
+    Read backwards, any path follows best predecessors except at a few detours. So the next best
+    path is always an earlier one with one more detour, nearer the start than its others.
+    """
+    sequences, outcome = problem.sequences, blank_outcome(problem)
+    states, scores = _blank_paths(problem, count), np.full((len(sequences), count), -np.inf)
+    detours = np.zeros((len(sequences), count, 3), np.intp)  # from which rank, where, to what
+    detours[:, 0, 1] = sequences.lengths
+
+    def run(sweep: Sweep) -> None:
+        _prepare(sweep)
+        for stretch in sweep.stretches:
+            sweep.forward(stretch)
+            which = slice(stretch[0].sequences.start, stretch[-1].sequences.stop)
+            scores[which, 0] = sweep.totals[which]
+            for rank in range(count):
+                if rank and scores[which, rank].max() == -np.inf:
+                    break
+                for block in sweep.backwards(stretch):
+                    path = _block_of(states[rank], block)
+                    if rank:
+                        _follow_detours(path, block, states, problem, scores, detours, rank)
+                    sweep.trellis.trace_back(path)
+                    if rank + 1 < count:
+                        own = block.sequences
+                        sweep.trellis.offer_detours(path, rank, scores[own], detours[own])
+                    _keep(states[rank], block, path)
+
+    for _ in sweep(Layout(problem, Arithmetic.BEST), run, outcome):
+        pass
     return Paths(scores, states)
 
 
-def _by_grams(chain: Chain, sequences: Sequences, span: int) -> Paths:
-    tabled = GramMaxPlus(chain, sequences.alphabet, span)
-    parts = [tabled.compress(part) for part in np.split(sequences.tokens, sequences.offsets[1:-1])]
-    grams = Sequences.of(parts)
-    scores, states = Tracer(tabled, grams).run()
-    paths = map(tabled.expand, parts, np.split(states, grams.offsets[1:-1]), sequences.lengths)
-    return Paths(scores, np.concatenate(list(paths)))
+def _follow_detours(
+    path: Ints,
+    block: Block,
+    states: Ints,
+    problem: Problem,
+    scores: Floats,
+    detours: Ints,
+    rank: int,
+) -> None:
+    """Fills in each sequence's detour, and after it the path that it leaves."""
+    which = block.sequences.start + np.flatnonzero(scores[block.sequences, rank] > -np.inf)
+    offsets, (begin, stop) = problem.sequences.offsets, (block.tokens.start, block.tokens.stop)
+    parents, positions, turns = detours[which, rank].T
+    positions = positions + offsets[which]
+    firsts = np.maximum(positions, begin)
+    lengths = np.maximum(np.minimum(offsets[which + 1], stop) - firsts, 0)
+    shared = ranges(firsts, lengths)
+    path[shared - begin] = states[parents.repeat(lengths), shared]
+    inside = (positions >= begin) & (positions < stop)
+    path[positions[inside] - begin] = turns[inside]
 
 
-def _arithmetic_for(chain: Chain, sequences: Sequences) -> MaxPlus:
-    # Preparing to prune costs as much as several tokens for each state.
-    if chain.size < _LEAST_STATES_TO_PRUNE or len(sequences.tokens) < 8 * chain.size:
-        return MaxPlus(chain)
-    emitters = np.count_nonzero(chain.emissions, axis=1)
-    mean = emitters @ tally(sequences.tokens, len(emitters)) / len(sequences.tokens)
-    sticky = chain.transitions.diagonal().min() > 0.99 and chain.transitions.all()
-    return PrunedMaxPlus(chain) if sticky or mean * 8 < chain.size else MaxPlus(chain)
+def sampled_paths(problem: Problem, count: int, seed: Sequence[int]) -> tuple[Floats, Ints]:
+    """The log-likelihoods, and paths drawn from P(path | tokens), as draw × token."""
+    states = _blank_paths(problem, count)
+
+    def run(sweep: Sweep) -> None:
+        _prepare(sweep)
+        for stretch in sweep.stretches:
+            sweep.forward(stretch)
+            for block in sweep.backwards(stretch):
+                rng = np.random.default_rng([*seed, block.tokens.start, sweep.layout.arithmetic])
+                for drawn in states:
+                    path = _block_of(drawn, block)
+                    sweep.trellis.draw_back(path, rng.random(len(path)))
+                    _keep(drawn, block, path)
+
+    return exactly(problem, run).totals, states
 
 
-def path_log_probabilities(chain: Chain, sequences: Sequences, states: Ints) -> Floats:
-    """log P(tokens, path) of given paths."""
-    offsets, totals = sequences.offsets, np.zeros(len(sequences))
-    for at, stop in pairwise([*range(0, len(states), _SLICE), len(states)]):
-        positions = np.arange(at, stop)
-        owners = np.searchsorted(offsets, positions, side="right") - 1
-        here = states[at:stop]
-        links = chain.log_transitions[states[positions - 1], here]
-        opens = positions == offsets[owners]
-        links[opens] = log(chain.start)[here[opens]]
-        links += chain.log_emissions[sequences.tokens[at:stop], here]
-        totals[owners[0] : owners[-1] + 1] += np.bincount(owners - owners[0], links)
-    return totals + chain.log_end[states[offsets[1:] - 1]]
+def _blank_paths(problem: Problem, count: int) -> Ints:
+    return np.zeros((count, len(problem.sequences.rows)), index_type(problem.parameters.size))
+
+
+def _prepare(sweep: Sweep) -> None:
+    most_ways = 2 * sweep.layout.stride
+    sweep.trellis.prepare_paths(np.zeros(most_ways, np.intc), np.zeros(most_ways))
+
+
+def _block_of(states: Ints, block: Block) -> Ints:
+    """Room for a block's states, and then the state that follows them."""
+    path = np.full(block.tokens.stop - block.tokens.start + 1, _TO_FIND, np.intc)
+    path[-1] = states[block.tokens.stop % len(states)]
+    return path
+
+
+def _keep(states: Ints, block: Block, path: Ints) -> None:
+    states[block.tokens] = np.maximum(path[:-1], 0, out=path[:-1])

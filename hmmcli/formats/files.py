@@ -5,6 +5,7 @@ import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import BinaryIO
 
 from xopen import xopen
@@ -30,7 +31,7 @@ def check_writable(path: str | None, inputs: Iterable[str] = ()) -> None:
     """Fails now, not after the work, if the path is an input or cannot be written."""
     if path is None or path == "-":
         return
-    with _writing(path):
+    with writing(path):
         if _is_stream(path):
             return
         if os.path.exists(path):
@@ -40,25 +41,32 @@ def check_writable(path: str | None, inputs: Iterable[str] = ()) -> None:
                     if os.path.samestat(target, os.stat(0 if source == "-" else source)):
                         raise UserError("the output is also an input", "Choose another -o.", path)
             open(path, "ab").close()
-        temporary = _beside(os.path.realpath(path))
+        temporary = beside(os.path.realpath(path))
         open(temporary, "xb").close()
         os.remove(temporary)
+
+
+def create(path: str, like: str) -> BinaryIO:
+    """A new file that is never more readable than `like`, if that exists."""
+    mode = stat.S_IMODE(os.stat(like).st_mode) if os.path.isfile(like) else None
+    stream = open(path, "xb", opener=partial(os.open, mode=0o666 if mode is None else mode))  # noqa: SIM115
+    if mode is not None:
+        os.chmod(path, mode)  # the umask may have taken some away
+    return stream
 
 
 @contextmanager
 def replacing(path: str) -> Iterator[BinaryIO]:
     """A file that takes the path's place only once it is whole. Pipes are written directly."""
-    with _writing(path):
+    with writing(path):
         if _is_stream(path):
             with open(path, "ab") as stream:
                 yield stream
             return
         target = os.path.realpath(path)
-        temporary = _beside(target)
+        temporary = beside(target)
         try:
-            with open(temporary, "xb") as stream:
-                with suppress(FileNotFoundError):
-                    os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+            with create(temporary, like=target) as stream:
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
@@ -75,7 +83,7 @@ def text_output(path: str | None, styled: bool = False) -> Iterator[Write]:
     Control codes reach a terminal only if the text is `styled`, and so already made safe.
     """
     if path is None or path == "-":
-        with _writing("<stdout>"):
+        with writing("<stdout>"):
             guarded = sys.stdout.isatty() and not styled
             write = _encoding_to(sys.stdout.buffer)
             yield (lambda text: write(visible(text, "\t\n"))) if guarded else write
@@ -87,20 +95,22 @@ def text_output(path: str | None, styled: bool = False) -> Iterator[Write]:
             yield _encoding_to(stream)
             return
         with xopen(stream, "wb", threads=0, format=compression) as packed:
-            yield _encoding_to(packed)
+            yield _encoding_to(packed, is_live=False)
 
 
-def _encoding_to(stream: BinaryIO) -> Write:
+def _encoding_to(stream: BinaryIO, is_live: bool = True) -> Write:
     def write(text: str) -> None:
         rest = memoryview(text.encode(errors="backslashreplace"))
         while rest:  # under PYTHONUNBUFFERED, standard output may take only part and say nothing
             rest = rest[stream.write(rest) :]
+        if is_live:
+            stream.flush()
 
     return write
 
 
 @contextmanager
-def _writing(name: str) -> Iterator[None]:
+def writing(name: str) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
@@ -110,7 +120,7 @@ def _writing(name: str) -> Iterator[None]:
         raise UserError(f"cannot write: {error.strerror or error}", remedy, name) from None
 
 
-def _beside(target: str) -> str:
+def beside(target: str) -> str:
     return os.path.join(os.path.dirname(target), f".hmmcli-{os.urandom(6).hex()}.tmp")
 
 

@@ -1,9 +1,7 @@
-"""Names and numbers as text."""
+"""Users' text, made safe for a terminal."""
 
 import re
-from math import exp, floor, log
 
-_LOG_TEN = log(10)
 # Control codes, line separators, overrides of the writing direction, and undecodable bytes.
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -13,14 +11,3 @@ def visible(text: str, kept: str = "") -> str:
     if text.isprintable():
         return text
     return _UNSAFE.sub(lambda hit: hit[0] if hit[0] in kept else ascii(hit[0])[1:-1], text)
-
-
-def probability(logarithm: float, digits: int = 12) -> str:
-    """A probability from its logarithm, however small."""
-    if logarithm > -700:
-        return f"{exp(logarithm):.{digits}g}"
-    if logarithm == -float("inf"):
-        return "0"
-    exponent = floor(logarithm / _LOG_TEN)
-    mantissa = f"{exp(logarithm - exponent * _LOG_TEN):.6g}"
-    return f"1e{exponent + 1}" if mantissa == "10" else f"{mantissa}e{exponent}"

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, normalised
-from hmmcli.engine.counts import Counts
-from hmmcli.learning.estimation import estimate
-from hmmcli.learning.workload import Workload
-from hmmcli.model import Model
+from hmmcli.arrays import log
+from hmmcli.learning.workload import Counts, Workload
+from hmmcli.model import Model, Parts
+from hmmcli.model.constraints import Constraints
 
 
 class Stop(StrEnum):
@@ -25,9 +24,20 @@ class Stop(StrEnum):
 class Rules:
     max_iterations: int
     tolerance: float  # the least gain an observed token; 0 never stops early
-    accelerated: bool = False
-    pseudocount: float = 0.0
-    frozen: frozenset[str] = frozenset()
+    accelerated: bool
+    constraints: Constraints
+    prior: Parts  # counts that are added to the expected ones
+    counts_last: bool = True  # if not, a run's last allowed model gets only its likelihood
+
+    def with_prior(self, counts: Counts) -> Parts:
+        return {p: n + self.prior[p] if p in self.prior else n for p, n in counts.parts.items()}
+
+    def m_step(self, model: Model, counts: Counts) -> Model:
+        return self.constraints.normalised(self.with_prior(counts), model)
+
+    def log_prior(self, model: Model) -> float:
+        parts = model.parts() if self.prior else {}
+        return sum(float(n[n > 0] @ log(parts[part][n > 0])) for part, n in self.prior.items())
 
 
 class Iteration(NamedTuple):
@@ -35,7 +45,7 @@ class Iteration(NamedTuple):
     log_likelihood: float
     gain: float | None  # in the objective
     seconds: float
-    objective: float  # the log-likelihood, plus the log of the prior if there is a pseudocount
+    objective: float  # the log-likelihood, plus the log of the prior
 
 
 class Point(NamedTuple):
@@ -51,16 +61,10 @@ class Run:
         self, model: Model, data: Workload, rules: Rules, watch: Callable[["Run"], None], kind: str
     ) -> None:
         self.data, self.rules, self.kind = data, rules, kind
-        self.parameters = model.free_parameters(rules.frozen)
         self.history: list[Iteration] = []
         self.stopped: Stop | None = None
         self.passes = 0
         self._watch = watch
-        self._prior: dict[str, Floats] = {
-            part: rules.pseudocount * (rows > 0)
-            for part, rows in model.rows().items()
-            if rules.pseudocount and part not in rules.frozen
-        }
         self._longest_step = 4.0
         self._seconds, self._resumed = 0.0, perf_counter()
         first = self._visit(model)
@@ -78,50 +82,34 @@ class Run:
             before = self.point.model
             self._update()
             if self.rules.accelerated and not self.stopped:
-                self._leap(before)
+                self._extrapolate(before)
             if self.rules.accelerated and not self.stopped:
-                self._update()  # settles what the leap disturbed, so the next one aims well
+                self._update()  # settles what that disturbed, so the next one aims well
         return self
 
-    def _maximised(self) -> Model:
-        return estimate(self.point.model, self.point.counts, self._prior, self.rules.frozen)
-
     def _update(self) -> None:
-        point = self._visit(self._maximised())
+        is_last = len(self.history) == self.rules.max_iterations and not self.rules.counts_last
+        point = self._visit(self.rules.m_step(self.point.model, self.point.counts), not is_last)
         least = self.rules.tolerance * self.data.tokens
         self._accept(point, converged=least > 0 and point.objective - self.point.objective < least)
 
-    def _leap(self, before: Model) -> None:
-        """SQUAREM (Varadhan and Roland, 2008) on square roots, which keeps probabilities valid."""
-        after = self._maximised()
-        rows = after.rows()
-        free = [part for part in rows if part not in self.rules.frozen]
-        zero, one, two = (
-            [np.sqrt(m.rows()[part]) for part in free] for m in (before, self.point.model, after)
-        )
-        slopes = [b - a for a, b in zip(zero, one, strict=True)]
-        bends = [c - 2 * b + a for a, b, c in zip(zero, one, two, strict=True)]
-        slope, bend = (sum(float(np.square(x).sum()) for x in xs) for xs in (slopes, bends))
-        step = min(np.sqrt(slope / bend) if bend else 1.0, self._longest_step)
-        if step > 1:
-            for part, a, r, v in zip(free, zero, slopes, bends, strict=True):
-                leapt = np.square(a + 2 * step * r + step**2 * v)
-                rows[part] = normalised(np.where(rows[part] > 0, leapt, 0), rows[part])
-            point = self._visit(after.with_rows(rows))
-            if point.objective >= self.point.objective:
-                self._longest_step = max(self._longest_step, 2 * step)
-                self._accept(point)
-                return
+    def _extrapolate(self, before: Model) -> None:
+        after = self.rules.m_step(self.point.model, self.point.counts)
+        step, parts = squarem(before, self.point.model, after, self._longest_step)
+        if step <= 1:
+            return
+        point = self._visit(self.rules.constraints.normalised(parts, after))
+        if point.objective >= self.point.objective:
+            self._longest_step = max(self._longest_step, 2 * step)
+            self._accept(point)
+        else:
             self._longest_step = max(step / 2, 2.0)
 
-    def _visit(self, model: Model) -> Point:
-        counts = self.data.expect(model)
+    def _visit(self, model: Model, counting: bool = True) -> Point:
+        counts = self.data.expect(model, counting)
+        model.cache.clear()  # a search holds many models
         self.passes += 1
-        objective = counts.log_likelihood
-        for part, weights in self._prior.items():
-            with np.errstate(divide="ignore"):
-                objective += float(weights[weights > 0] @ np.log(model.rows()[part][weights > 0]))
-        return Point(model, counts, objective)
+        return Point(model, counts, counts.log_likelihood + self.rules.log_prior(model))
 
     def _accept(self, point: Point, converged: bool = False) -> None:
         now = perf_counter()
@@ -137,3 +125,19 @@ class Run:
         elif row.iteration >= self.rules.max_iterations:
             self.stopped = Stop.MAX_ITERATIONS
         self._watch(self)
+
+
+def squarem(before: Model, now: Model, after: Model, longest: float) -> tuple[float, Parts]:
+    """Varadhan and Roland's (2008) step from two updates, and where it leads, unnormalised.
+
+    It works on square roots, which keeps probabilities valid.
+    """
+    zero, one, two = ([*map(np.sqrt, model.parts().values())] for model in (before, now, after))
+    slopes = [b - a for a, b in zip(zero, one, strict=True)]
+    bends = [c - 2 * b + a for a, b, c in zip(zero, one, two, strict=True)]
+    slope, bend = (sum(float(np.square(x).sum()) for x in xs) for xs in (slopes, bends))
+    step = min((slope / bend) ** 0.5 if bend else 1.0, longest)
+    moved = zip(after.parts(), zero, slopes, bends, two, strict=True)
+    return step, {
+        part: np.square(a + 2 * step * r + step**2 * v) * (c > 0) for part, a, r, v, c in moved
+    }

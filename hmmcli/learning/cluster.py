@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -14,6 +15,7 @@ import distributed
 from hmmcli import __version__
 from hmmcli.errors import UserError
 from hmmcli.learning.workload import Part, Result, Shards
+from hmmcli.sequences import Batch
 
 _PATIENCE = 5  # seconds to wait for a scheduler
 _PATIENCE_FOR_WORKERS = 20  # long enough for one to be restarted
@@ -22,7 +24,9 @@ _CHECK_SCHEDULER = "Check the address, and that `dask scheduler` is running ther
 
 @contextmanager
 def on_cluster(address: str, items: Sequence[Part]) -> Iterator[Shards[Part]]:
-    logging.disable()  # Dask logs tracebacks for a lost connection, which we report ourselves
+    # Dask logs tracebacks for a lost connection, and warns of versions; we report both ourselves.
+    logging.disable()
+    warnings.simplefilter("ignore", distributed.versions.VersionMismatchWarning)
     try:
         client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError):
@@ -33,11 +37,16 @@ def on_cluster(address: str, items: Sequence[Part]) -> Iterator[Shards[Part]]:
     finally:
         with suppress(OSError):
             client.close(timeout=_PATIENCE)
+        logging.disable(logging.NOTSET)
 
 
-def _wrong_version(found: object, where: str) -> UserError:
-    has = f"hmmcli {found}" if isinstance(found, str) else "no hmmcli"
-    problem = f"a worker has {has}, and this is hmmcli {__version__}"
+def notes_of(batches: list[Batch]) -> list[str]:
+    return [note for batch in batches for note in batch.notes]
+
+
+def _wrong_version(package: str, ours: str, found: object, where: str) -> UserError:
+    has = f"{package} {found}" if isinstance(found, str) else f"no {package}"
+    problem = f"the cluster has {has} here, and this machine has {package} {ours}"
     return UserError(problem, "Install the same version everywhere.", where)
 
 
@@ -92,12 +101,20 @@ class _Cluster:
     def checked_workers(self) -> list[str]:
         with self.guarded():
             workers = self.workers()
+            self._check_dask()
             for worker, found in self.client.run(
                 metadata.version, "hmmcli", on_error="return"
             ).items():
                 if found != __version__:
-                    raise _wrong_version(found, worker)
+                    raise _wrong_version("hmmcli", __version__, found, worker)
         return workers
+
+    def _check_dask(self) -> None:
+        """Its versions do not understand each other's tasks, and fail in many obscure ways."""
+        versions: Any = self.client.get_versions()
+        for where, facts in {self._address: versions["scheduler"], **versions["workers"]}.items():
+            if (found := facts["packages"].get("distributed")) != distributed.__version__:
+                raise _wrong_version("Dask", distributed.__version__, found, where)
 
     def result(self, future: "distributed.Future[Any]") -> Any:
         while True:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli import spelling
+from hmmcli.alphabets import spelling
 from hmmcli.arrays import Floats, Ints, normalised
 from hmmcli.sequences import code
 
@@ -160,6 +160,6 @@ def _by_word(
 def _related_states(counts: Floats, totals: Floats, background: Floats) -> Floats:
     """Given one state of a token, which other state it turns out to have just once."""
     mixed = np.count_nonzero(counts, axis=1) > 1
-    pairs = (counts[mixed] / (totals[mixed, None] - 1)).T @ (counts[mixed] == 1)
+    pairs = (counts[mixed] / np.maximum(totals[mixed, None] - 1, 1)).T @ (counts[mixed] == 1)
     np.fill_diagonal(pairs, 0)
     return normalised(pairs + background)

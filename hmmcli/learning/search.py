@@ -1,18 +1,20 @@
 """Looks for the best model of one size, since a single start seldom finds it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from hmmcli.learning import starts
 from hmmcli.learning.baum_welch import Iteration, Rules, Run
+from hmmcli.learning.odd_stretches import odd_stretches
+from hmmcli.learning.starts import Space, Start
 from hmmcli.learning.workload import Workload
-from hmmcli.model import Model
 
 SAMPLE_TOKENS = 100_000
+SAMPLE_SHARE = 1e-3  # of each row of a sample's model, for what the sample happened to lack
 _FIRST_HEAT = 12  # passes that every start gets; each later heat has twice the last one's
 _FINALISTS = 2
 _SAME_OPTIMUM = 1e-5  # nats a token
@@ -20,7 +22,8 @@ _SAMPLE_TOLERANCE = 1e-6
 _IDLE_ROUNDS = 3
 _ITERATIONS_A_RESTART = 100  # no new round of rearranging begins past this
 _EFFORT = 150e6  # rough nanoseconds for one pass of every start
-_HOPE = 10  # times its latest gains that a run may yet make
+_LOOK_AHEAD = 10  # times its latest gains that a run may yet make
+_GRAFTS = 2  # in a round
 
 
 class Attempt(NamedTuple):
@@ -29,13 +32,8 @@ class Attempt(NamedTuple):
     kind: str
     ended: str  # a `Stop`, or "dropped"
     history: list[Iteration]
-    reached_best: bool
-
-
-class Found(NamedTuple):
-    run: Run  # on all the data
-    attempts: list[Attempt]
-    sampled_tokens: int | None  # if the attempts saw only a sample
+    sampled_tokens: float | None  # if it saw only a sample
+    reached_best: bool = False  # among those that saw the same data
 
 
 def default_restarts(states: int, tokens: int) -> int:
@@ -44,35 +42,99 @@ def default_restarts(states: int, tokens: int) -> int:
     return 1 if states == 1 else max(min(3 * states**2, affordable), 4 if states > 32 else 12)
 
 
-def _arena(like: Model, data: Workload) -> Workload:
-    """The data on which starts compete."""
-    # A left-to-right model cannot begin in mid-sequence.
-    sample = data.sample(max(SAMPLE_TOKENS, 500 * len(like.states)), whole=not like.start.all())
-    return sample if sample.tokens else data
+class Search:
+    def __init__(
+        self, space: Space, data: Workload, rules: Rules, seed: int, watch: Callable[[Run], None]
+    ) -> None:
+        self._space, self._data, self._rules, self._watch = space, data, rules, watch
+        self._size = len(space.like.states)
+        self._rng = np.random.default_rng([seed, self._size])
+        self._attempts: list[Attempt] = []
 
-
-def search(
-    like: Model,
-    data: Workload,
-    rules: Rules,
-    restarts: int | None,
-    seed: int,
-    watch: Callable[[Run], None],
-) -> Found:
-    size = len(like.states)
-    rng = np.random.default_rng([seed, size])
-    arena = data if restarts == 1 else _arena(like, data)
-    restarts = restarts or default_restarts(size, max(arena.distinct_tokens, 10_000))
-    ended: list[Attempt] = []
-    sampled, heat_rules = arena.length < data.length, rules
-    if sampled and rules.tolerance:  # finer gains would only fit the sample's accidents
-        heat_rules = replace(rules, tolerance=max(rules.tolerance, _SAMPLE_TOLERANCE))
-
-    def race(entrants: Iterator[starts.Start], count: int) -> Run:
-        runs = [
-            Run(model, arena, heat_rules, watch, kind) for kind, model in islice(entrants, count)
+    def run(self, restarts: int | None) -> tuple[Run, list[Attempt]]:
+        """The best run, which has seen all the data."""
+        space, data = self._space, self._data
+        sample = data if restarts == 1 else self._sample()
+        restarts = restarts or default_restarts(self._size, max(sample.distinct_length, 10_000))
+        entrants: Iterable[Start] = starts.random_starts(space, data, self._rng)
+        if not space.is_blank:
+            entrants = chain([("given", space.like)], entrants)
+        best = self._race(islice(entrants, restarts), sample)
+        if space.is_blank and self._size > 2 and restarts > 2:
+            best = self._rearranged(best, restarts)
+        if best.data.length < data.length:
+            best = Run(
+                space.revived(best.point.model, SAMPLE_SHARE),
+                data,
+                self._rules,
+                self._watch,
+                "best",
+            )
+        if space.is_blank and restarts > 1 and self._size > 1 and np.all(space.like.transitions):
+            best = self._grafted(best)
+        best.advance()
+        tops: dict[float | None, float] = {None: _objective(best)}
+        for attempt in self._attempts:
+            key = attempt.sampled_tokens
+            tops[key] = max(tops.get(key, -np.inf), attempt.history[-1].objective)
+        return best, [
+            each._replace(
+                reached_best=each.history[-1].objective
+                >= tops[each.sampled_tokens] - _SAME_OPTIMUM * (each.sampled_tokens or data.tokens)
+            )
+            for each in self._attempts
         ]
-        everyone, passes = runs.copy(), _FIRST_HEAT
+
+    def _sample(self) -> Workload:
+        """The data on which starts compete."""
+        like, data = self._space.like, self._data
+        # A model with zeros in its start, or a given one, may be unable to begin in mid-sequence.
+        whole = not (like.start.all() and self._space.is_blank)
+        sample = data.sample(max(SAMPLE_TOKENS, 500 * self._size), whole)
+        return sample if sample.tokens else data
+
+    def _rearranged(self, best: Run, restarts: int) -> Run:
+        idle = 0
+        while (
+            idle < _IDLE_ROUNDS
+            and sum(len(each.history) for each in self._attempts)
+            <= _ITERATIONS_A_RESTART * restarts
+        ):
+            entrants = list(
+                islice(starts.rearranged_starts(best.point, self._space, self._rng), restarts // 2)
+            )
+            rival = self._race(entrants, best.data) if entrants else best
+            idle = 0 if _is_better(rival, best) else idle + 1
+            best = best if idle else rival
+        return best
+
+    def _grafted(self, best: Run) -> Run:
+        """Tries a state for the oddest stretches of all the data, for as long as that gains."""
+        for _ in range(self._size):
+            groups = islice(odd_stretches(best.point, self._data), _GRAFTS)
+            lenient = self._space.revived(best.point.model, SAMPLE_SHARE)
+            grafts = [
+                starts.grafted_start(best.point, odd.expect(lenient), self._space) for odd in groups
+            ]
+            rival = self._race(grafts, self._data, [best], passes=4) if grafts else best
+            if rival is best or not _is_better(rival, best):
+                return rival
+            best = rival
+        return best
+
+    def _race(
+        self,
+        entrants: Iterable[Start],
+        data: Workload,
+        under_way: Sequence[Run] = (),
+        passes: int = _FIRST_HEAT,
+    ) -> Run:
+        """After each heat, the more promising half of those still climbing goes on."""
+        rules, is_sample = self._rules, data.length < self._data.length
+        if is_sample and rules.tolerance:  # finer gains would only fit the sample's accidents
+            rules = replace(rules, tolerance=max(rules.tolerance, _SAMPLE_TOLERANCE))
+        new = [Run(model, data, rules, self._watch, kind) for kind, model in entrants]
+        runs = everyone = [*under_way, *new]
         while runs:
             climbing = sorted(
                 (run for run in runs if not run.advance(passes).stopped), key=_promise
@@ -83,32 +145,21 @@ def search(
             if keep == _FINALISTS:
                 runs = [run for run in runs if _promise(run, passes) >= leader]
         winner = max(everyone, key=_objective).advance()
-        ended.extend(
-            Attempt(run.kind, run.stopped or "dropped", run.history, False) for run in everyone
-        )
+        sampled = data.tokens if is_sample else None
+        self._attempts += [
+            Attempt(run.kind, run.stopped or "dropped", run.history, sampled) for run in new
+        ]
         return winner
-
-    best = race(starts.random_starts(like, data, rng), restarts)
-    margin, idle = _SAME_OPTIMUM * arena.tokens, 0
-    while size > 2 and restarts > 2 and like.transitions.all() and idle < _IDLE_ROUNDS:
-        if sum(len(attempt.history) for attempt in ended) > _ITERATIONS_A_RESTART * restarts:
-            break
-        rival = race(starts.rearranged_starts(*best.point[:2], like, data, rng), restarts // 2)
-        idle = 0 if _objective(rival) > _objective(best) + margin else idle + 1
-        best = best if idle else rival
-    attempts = [
-        a._replace(reached_best=a.history[-1].objective >= _objective(best) - margin) for a in ended
-    ]
-    if not sampled:
-        return Found(best, attempts, None)
-    model = starts.for_all_data(best.point.model, like, data)
-    return Found(Run(model, data, rules, watch, "best").advance(), attempts, arena.tokens)
 
 
 def _objective(run: Run) -> float:
     return run.point.objective
 
 
-def _promise(run: Run, hope: float = _HOPE) -> float:
+def _is_better(run: Run, other: Run) -> bool:
+    return _objective(run) > _objective(other) + _SAME_OPTIMUM * run.data.tokens
+
+
+def _promise(run: Run, look_ahead: float = _LOOK_AHEAD) -> float:
     """Slow starters often end highest, so a run is ranked by where it may get to."""
-    return _objective(run) + hope * (_objective(run) - run.history[-4:][0].objective)
+    return _objective(run) + look_ahead * (_objective(run) - run.history[-4:][0].objective)

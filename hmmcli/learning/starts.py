@@ -1,106 +1,195 @@
 """Starting models: drawn at random, or made by rearranging a good model's states."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, normalised
-from hmmcli.engine.counts import Counts
-from hmmcli.learning.estimation import estimate
-from hmmcli.learning.workload import Workload
-from hmmcli.model import Model
+from hmmcli.arrays import Floats, Ints, normalised
+from hmmcli.learning.baum_welch import Point
+from hmmcli.learning.workload import Counts, Workload
+from hmmcli.model import SECOND_ORDER, START, TRANSITIONS, Model, Part, Parts
+from hmmcli.model.constraints import Constraints
 
 Start = tuple[str, Model]  # its kind, and the model
+_KINDS = [
+    ("flat", 2.0),
+    ("sticky", 0.3),
+    ("flat", 1.0),
+    ("sticky", 1.0),
+    ("flat", 2.0),
+]  # and noise
 
 
-def left_to_right(like: Model) -> Model:
-    """Starts in the first state, and may only stay or move to the next."""
-    size, rows = len(like.states), like.rows()
-    allowed = np.ones_like(rows["transitions"])
-    allowed[:, :size] = np.eye(size) + np.eye(size, k=1)
-    return like.with_rows(rows | {"start": np.eye(size)[:1], "transitions": normalised(allowed)})
+class Space(NamedTuple):
+    """The models among which a search looks."""
+
+    like: Model  # with the zeros that they all have
+    constraints: Constraints
+    is_blank: bool  # its states have no meaning yet, so they may be rearranged
+
+    def model_of(self, weights: Parts) -> Model:
+        parts = self.like.parts()
+        return self.constraints.normalised(
+            {p: n * (parts[p] > 0) for p, n in weights.items()}, self.like
+        )
+
+    def revived(self, model: Model, share: float) -> Model:
+        """With a little of every row spread over all that is allowed, since EM never undoes a 0."""
+        like = self.like.parts()
+        return self.model_of(
+            {p: (1 - share) * n + share * like[p] for p, n in model.parts().items()}
+        )
 
 
-def with_end(model: Model, data: Workload) -> Model:
-    """Ending equally often from every state, at the data's own rate."""
-    rate = data.sequences / (data.length + 1)
-    return replace(
-        model, transitions=model.transitions * (1 - rate), end=np.full(len(model.states), rate)
-    )
+def random_starts(space: Space, data: Workload, rng: "np.random.Generator") -> Iterator[Start]:
+    """Of several kinds in turn, since none wins on all data."""
+    like, size = space.like, len(space.like.states)
+    allowed = like.parts()[TRANSITIONS] > 0
+    returns = allowed.ndim == 1 or np.tril(allowed[:, :size], -1).any()
+    stay = 0.95 if returns else 1 - size / (data.mean_length + size)
+    for kind, spread in cycle(_KINDS):
+        weights: Parts = {START: np.ones((1, size))}
+        for part, numbers in like.parts().items():
+            states, columns, _ = entries = like.entries(part)
+            if part.kind == "transitions":
+                moves = rng.exponential(size=numbers.shape) * (numbers > 0) * (columns < size)
+                moves /= entries.totals(moves) + 1e-300
+                if kind == "sticky":
+                    moves = stay * (states == columns) + (1 - stay) * moves
+                weights[part] = np.where(columns < size, moves, 1 / data.mean_length)
+            elif (
+                part.history
+            ):  # the state's leanings hold after every context, and it has its own too
+                leanings = weights[part._replace(history=0)] / (
+                    data.frequencies(part.channel, like.channels[part.channel].outcomes) + 0.01
+                )
+                noise = np.exp(spread / 2 * rng.standard_normal(numbers.shape))
+                weights[part] = (
+                    numbers * noise * leanings[states, np.minimum(columns, leanings.shape[1] - 1)]
+                )
+            elif part.kind == "emissions":
+                noise = np.exp(spread * rng.standard_normal(numbers.shape))
+                weights[part] = noise * (data.frequencies(part.channel, numbers.shape[1]) + 0.01)
+        yield kind, space.model_of(weights)
 
 
-def random_starts(like: Model, data: Workload, rng: "np.random.Generator") -> Iterator[Start]:
-    """Of several kinds in turn, since none wins on all data. Zeros of `like` are kept."""
-    size, allowed = len(like.states), like.transitions > 0
-    stay = 0.95 if allowed.all() else 1 - size / (data.length / data.sequences + size)
-    for kind, spread in cycle(
-        [("flat", 2.0), ("sticky", 0.3), ("flat", 1.0), ("sticky", 1.0), ("flat", 2.0)]
-    ):
-        moves = normalised(rng.exponential(size=(size, size)) * allowed)
-        if kind == "sticky":
-            moves = stay * np.eye(size) + (1 - stay) * moves
-        noise = np.exp(spread * rng.standard_normal(like.emissions.shape))
-        emissions = normalised(noise * (data.frequencies + 0.01))
-        model = replace(like, transitions=moves, emissions=emissions, end=None)
-        yield kind, model if like.end is None else with_end(model, data)
+def first_order_counts(model: Model, counts: Parts) -> Parts:
+    """Counts as they would be without any context or second order."""
+    size, found = len(model.states), {p: n.copy() for p, n in counts.items() if not p.history}
+    for part, numbers in counts.items():
+        if part.history:
+            states, columns, _ = model.entries(part)
+            states, columns = np.broadcast_arrays(states, columns)
+            wider = found[part._replace(history=0)]
+            listed = columns < wider.shape[1]
+            cells = states[listed] * wider.shape[1] + columns[listed]
+            wider += np.bincount(cells, numbers[listed], wider.size).reshape(size, -1)
+    return found
 
 
-def _revived(model: Model, like: Model, data: Workload, share: float) -> Model:
-    """With a little of every row spread over all that `like` allows, since EM never undoes a 0."""
-    background = like.rows() | {"emissions": normalised(data.frequencies + 0.01)}
-    return model.with_rows(
-        {p: (1 - share) * rows + share * background[p] for p, rows in model.rows().items()}
-    )
+class _ByState(NamedTuple):
+    """A blank search's counts, with a row for each state."""
+
+    start: Floats
+    moves: Floats
+    end: Floats  # a column, or none
+    emitted: dict[Part, Floats]
+
+    @classmethod
+    def of(cls, model: Model, counts: Counts) -> "_ByState":
+        size, plain = len(model.states), first_order_counts(model, counts.parts)
+        emitted = {
+            part: numbers.reshape(-1, size).T if part.history else plain[part]
+            for part, numbers in counts.parts.items()
+            if part.kind == "emissions"
+        }
+        return cls(
+            plain[START][0], plain[TRANSITIONS][:, :size], plain[TRANSITIONS][:, size:], emitted
+        )
+
+    def mapped(self, mapping: Floats) -> "_ByState":
+        """`mapping` says what share of each old state goes to each new one."""
+        emitted = {part: mapping.T @ numbers for part, numbers in self.emitted.items()}
+        return _ByState(
+            self.start @ mapping, mapping.T @ self.moves @ mapping, mapping.T @ self.end, emitted
+        )
+
+    def rows(self) -> Floats:
+        return np.hstack([*self.emitted.values(), self.moves])
+
+    def model(self, space: Space, share: float) -> Model:
+        leaving = np.hstack([self.moves, self.end])
+        weights = {p: n.T.ravel() if p.history else n for p, n in self.emitted.items()}
+        weights |= {START: self.start[None], TRANSITIONS: leaving}
+        if space.like.second_order is not None:
+            weights[SECOND_ORDER] = np.pad(np.tile(leaving, (len(leaving), 1)), ((0, 0), (0, 1)))
+        return space.revived(space.model_of(weights), share)
 
 
-def for_all_data(model: Model, like: Model, data: Workload) -> Model:
-    """A model fitted to a sample, made to allow what the sample happened to lack."""
-    return _revived(model, like, data, 1e-3)
-
-
-def rearranged_starts(
-    model: Model, counts: Counts, like: Model, data: Workload, rng: "np.random.Generator"
-) -> Iterator[Start]:
+def rearranged_starts(best: Point, space: Space, rng: "np.random.Generator") -> Iterator[Start]:
     """Each merges two states and splits a third. EM alone cannot move a state that far."""
-    size = len(model.states)
-    emitted = counts.emissions[:-1].T
-    pairs = _cheapest_merges(np.hstack([emitted, counts.transitions]))
-    while True:
+    size, counts = len(best.model.states), _ByState.of(best.model, best.counts)
+    allowed = space.like.leaving([*range(size)])[:, :size] > 0
+    is_linked = allowed | allowed.T
+    pairs = [pair for pair in _cheapest_merges(counts.rows()) if is_linked[pair]]
+    while pairs:
         kept, freed = pairs[int(rng.exponential(size)) % len(pairs)]
-        merge = np.eye(size)
-        merge[freed] = merge[kept]
+        merge = _merging(size, kept, freed)
+        fewer = counts.mapped(merge)
         # The state that is least sure of what comes next has most to gain from a split.
-        doubt = _information(merge.T @ emitted) + _information(merge.T @ counts.transitions @ merge)
-        split = rng.choice(size, p=normalised((doubt + 1e-9) * merge.any(axis=0)))
+        doubt = sum(map(_information, [*fewer.emitted.values(), fewer.moves])) + 1e-9
+        split = rng.choice(size, p=normalised(doubt * merge.any(axis=0) * is_linked[freed]))
         halve = np.eye(size)
         halve[split, [split, freed]] = 0.5
-        mapping = merge @ halve
-        moved = Counts(
-            counts.start @ mapping,
-            mapping.T @ counts.transitions @ mapping,
-            counts.end @ mapping,
-            counts.emissions @ mapping,
+        moved, twins = fewer.mapped(halve), [split, freed]
+        for emitted in moved.emitted.values():
+            emitted[twins] *= np.exp(2 * rng.standard_normal((2, emitted.shape[1])))
+        moves = moved.moves
+        manner = (
+            1 if counts.moves[split, split] > 0.9 * counts.moves[split].sum() else rng.integers(3)
         )
-        twins = [split, freed]
-        moved.emissions[:, twins] *= np.exp(2 * rng.standard_normal((len(moved.emissions), 2)))
-        moved.transitions[twins] *= np.exp(rng.standard_normal((2, size)))
-        moved.transitions[:, twins] *= np.exp(rng.standard_normal((size, 2)))
-        manner = 1 if model.transitions[split, split] > 0.9 else rng.integers(3)
+        moves[twins] *= np.exp(rng.standard_normal((2, size)))
+        moves[:, twins] *= np.exp(rng.standard_normal((size, 2)))
         if manner == 1:  # twins that each last, rather than take turns
-            moved.transitions[twins, twins] += moved.transitions[twins, twins[::-1]]
-            moved.transitions[twins, twins[::-1]] *= 0.02
+            moves[twins, twins] += moves[twins, twins[::-1]]
+            moves[twins, twins[::-1]] *= 0.02
         elif manner == 2:  # twins that come one after the other
-            moved.transitions[:, freed] *= 0.1
-            moved.transitions[split, freed] = moved.transitions[split].sum()
-        yield "rearranged", _revived(estimate(model, moved, {}), like, data, 0.01)
+            moves[:, freed] *= 0.1
+            moves[split, freed] = moves[split].sum()
+        if not allowed[split, freed] or not allowed[freed, split]:  # the order of states matters
+            moved = moved.mapped(np.eye(size)[:, _placed_after(size, freed, split)])
+        yield "rearranged", moved.model(space, 0.01)
+
+
+def grafted_start(best: Point, odd: Counts, space: Space) -> Start:
+    """Merges the two states that are most alike, and gives the freed one to some odd stretches."""
+    size, counts = len(best.model.states), _ByState.of(best.model, best.counts)
+    kept, freed = _cheapest_merges(counts.rows())[0]
+    moved, own = counts.mapped(_merging(size, kept, freed)), _ByState.of(best.model, odd)
+    for part, emitted in moved.emitted.items():
+        emitted[freed] = own.emitted[part].sum(axis=0) + normalised(emitted.sum(axis=0))
+    visits = normalised(moved.moves.sum(axis=1)) * own.start.sum()
+    moved.moves[freed], moved.moves[:, freed] = visits, visits
+    moved.moves[freed, freed], moved.start[freed] = own.moves.sum(), own.start.sum()
+    moved.end[freed] = own.end.sum(axis=0)
+    return "odd stretch", moved.model(space, 1e-6)
+
+
+def _merging(size: int, kept: int, freed: int) -> Floats:
+    merge = np.eye(size)
+    merge[freed] = merge[kept]
+    return merge
+
+
+def _placed_after(size: int, state: int, other: int) -> Ints:
+    return np.argsort(np.where(np.arange(size) == state, other + 0.5, np.arange(size)))
 
 
 def _information(rows: Floats) -> Floats:
     """The nats needed to spell out each row's counts."""
-    nats: Floats = -(rows * np.log(normalised(rows) + 1e-300)).sum(axis=1)
-    return nats
+    return -(rows * np.log(normalised(rows) + 1e-300)).sum(axis=1)
 
 
 def _cheapest_merges(rows: Floats) -> list[tuple[int, int]]:

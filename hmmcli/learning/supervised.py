@@ -1,95 +1,181 @@
 """Learns from labelled sequences, by counting."""
 
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from hmmcli import limits
-from hmmcli.arrays import Floats, Ints, look_up
-from hmmcli.engine.counts import Counts
-from hmmcli.errors import Notify, listed
-from hmmcli.learning import adaptive
-from hmmcli.learning.estimation import (
-    count_rows,
-    estimate,
-    in_natural_order,
-    nothing_to_learn,
-    uniform_model,
-)
-from hmmcli.model import PARTS, Model
-from hmmcli.sequences import MISSING, WORD_STATES, Batch, Coded
+from hmmcli.alphabets import latin_runs, spans
+from hmmcli.arrays import look_up
+from hmmcli.data import Data, as_batch
+from hmmcli.encoding import encode
+from hmmcli.errors import Notify, UserError, check_range, counted, listed, quoted
+from hmmcli.learning import smoothing as smooth
+from hmmcli.learning.census import Census, in_natural_order, nothing_to_learn
+from hmmcli.learning.counting import LabelCounts, count
+from hmmcli.model import Model
+from hmmcli.results.columns import whole
+from hmmcli.sequences import Batch
+
+_MISLABELLED = 0.25  # of the spans; past this, the labels follow no grammar that we know
 
 
-class Trained(NamedTuple):
+@dataclass(frozen=True)
+class Counting:
+    """The options of `train-supervised`."""
+
+    smoothing: str | float = "auto"
+    end: bool = False
+    context: int | None = None
+    order: int = 1
+    symbols: Collection[str] = ()
+    missing: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        check_range("order", self.order, 1, 2)
+        check_range("context", self.context or 0, 0, limits.CONTEXT)
+        _ = self.added
+
+    @property
+    def added(self) -> float | None:
+        if self.smoothing in ("auto", "none"):
+            return None if self.smoothing == "auto" else 0.0
+        try:
+            if 0 <= float(self.smoothing) < 1e100:
+                return float(self.smoothing)
+        except ValueError:
+            pass
+        remedy = "Use auto, none, or a count of 0 or more."
+        raise UserError(f"--smoothing cannot be {quoted(str(self.smoothing))}", remedy)
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
     model: Model
-    counts: Counts
+    counts: LabelCounts
+    sequences: int
+
+    def states(self) -> list[dict[str, Any]]:
+        size, (_, states, following) = len(self.model.states), self.counts.steps.keys
+        columns = {
+            "tokens": np.bincount(self.counts.rows.keys[0], self.counts.rows.counts, size),
+            "symbols": np.bincount(self.counts.emitted(0).keys[0], minlength=size),
+            "starts": self.counts.start,
+            "ends": np.bincount(states, self.counts.steps.counts * (following == size), size),
+        }
+        return [
+            {"state": state} | {key: whole(values[at]) for key, values in columns.items()}
+            for at, state in enumerate(self.model.states)
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        model, (keys, counts) = self.model, self.counts.rows
+        observed = np.any([each[0, keys[1]] >= 0 for each in self.counts.outcomes], axis=0)
+        return {
+            "sequences": self.sequences,
+            "tokens": whole(counts[observed].sum()),
+            "missing": whole(counts[~observed].sum()),
+            "states": len(model.states),
+            "symbols": sum(len(channel.symbols) for channel in model.channels),
+            "spelling_classes": sum(len(channel.classes) for channel in model.channels),
+            "smoothing": model.training["smoothing"],
+        }
 
 
 def train_supervised(
-    batches: Sequence[Batch],
-    smoothing: float | None,
-    with_end: bool,
-    missing: Collection[str],
-    declared: Collection[str],
-    notify: Notify,
-) -> Trained:
-    """`smoothing` is added to every count; without it, the smoothing adapts to the data."""
-    segmented = all(batch.format == "segmented" for batch in batches)
-    labels = {name for batch in batches if batch.labels for name in batch.labels.names}
-    seen = {name for batch in batches for name in batch.tokens.names} - {MISSING, *missing}
-    if not seen:
-        raise nothing_to_learn()
-    limits.check_model_size(len(labels), len(seen), batches[0].source)
-    states = WORD_STATES if labels == set(WORD_STATES) else in_natural_order(labels)
-    symbols = in_natural_order(seen | set(declared))
-    like = uniform_model(states, symbols, with_end or segmented, segmented)
-    counts = _count(batches, like)
-    allowed = _allowed(like, counts)
-    if smoothing is None:
-        return Trained(adaptive.smoothed_model(like, counts, allowed), counts)
-    for part, rows in count_rows(counts, like).items():
-        empty = [states[at] for at in np.flatnonzero(rows.sum(axis=1) == 0)]
-        if empty and not smoothing:
-            kind = "outgoing transitions" if part == "transitions" else part
-            notify(f"no {kind} were counted for {listed(empty)}, so a uniform row stands in")
-    prior = {part: smoothing * allowed.get(part, np.ones(1)) for part in PARTS}
-    return Trained(estimate(like, counts, prior), counts)
-
-
-def _renumbered(coded: Coded, index: dict[str, int]) -> Ints:
-    return look_up(np.array([index.get(name, len(index)) for name in coded.names]), coded.codes)
-
-
-def _count(batches: Sequence[Batch], like: Model) -> Counts:
-    size = len(like.states)
-    counts = Counts.zeros(size, len(like.symbols) + 1)  # the last row takes missing tokens
-    by_state = {name: at for at, name in enumerate(like.states)}
-    by_symbol = {name: at for at, name in enumerate(like.symbols)}
-    for batch in batches:
-        assert batch.labels is not None
-        states, lasts = _renumbered(batch.labels, by_state), batch.offsets[1:] - 1
-        np.add.at(counts.start, states[batch.offsets[:-1]], 1.0)
-        np.add.at(counts.end, states[lasts], 1.0)
-        pairs = np.delete(states[:-1] * size + states[1:], lasts[:-1])
-        np.add.at(counts.transitions.ravel(), pairs, 1.0)
-        np.add.at(
-            counts.emissions.ravel(), _renumbered(batch.tokens, by_symbol) * size + states, 1.0
+    data: Data,
+    labels: Data | None = None,
+    *,
+    smoothing: str | float = "auto",
+    end: bool = False,
+    context: int | None = None,
+    order: int = 1,
+    symbols: Iterable[str] = (),
+    missing: Iterable[str] = (),
+    weights: Sequence[float] | None = None,
+) -> Model:
+    """A model counted from labelled sequences. Data from `hmmcli.read` may bring its own labels."""
+    batch = as_batch(data, None, labels, weights)
+    if batch.labels is None:
+        raise UserError(
+            "there are no labels", "Give them, or read the file with needs_labels=True."
         )
-    return counts
+    options = Counting(smoothing, end, context, order, tuple(symbols), tuple(missing))
+    return learn_by_counting([batch], options, lambda _: None).model
 
 
-def _allowed(like: Model, counts: Counts) -> dict[str, Floats]:
-    """1 where smoothing may put mass: everywhere, unless the labels spell out words."""
-    rows, found = like.rows(), count_rows(counts, like)
-    anywhere: dict[str, Floats] = {
-        part: np.ones_like(rows[part]) for part in ("start", "transitions")
-    }
-    if not {"B", "E"} <= set(like.states) <= set(WORD_STATES):
-        return anywhere
-    closes = np.isin(like.states, ("E", "S"))
-    opens = np.append(np.isin(like.states, ("B", "S")), True)[: rows["transitions"].shape[1]]
-    grammar = {"start": opens[None, : len(closes)], "transitions": closes[:, None] == opens}
-    if any(found[part][~mask].any() for part, mask in grammar.items()):
-        return anywhere
-    return {part: mask.astype(np.float64) for part, mask in grammar.items()}
+def learn_by_counting(
+    batches: Sequence[Batch], options: Counting, notify: Notify, states: Collection[str] = ()
+) -> Counted:
+    """The states are the labels, unless they are given."""
+    added, is_segmented = options.added, any(batch.format == "segmented" for batch in batches)
+    context = int(is_segmented and added is None) if options.context is None else options.context
+    mixed_words = None
+    if is_segmented and context and added is None:
+        mixed_words = tuple(sorted(set().union(*map(_mixed_pairs, batches))))
+        batches = [replace(b, channels=[b.channels[0].renamed(latin_runs.fold)]) for b in batches]
+    census = Census.of(batches)
+    labels = set(spans.WORD_STATES if is_segmented else states or census.labels)
+    if not labels:
+        raise UserError(
+            "no token has a label", "Label some, or use train-em --states N.", census.source
+        )
+    names = spans.WORD_STATES if labels == set(spans.WORD_STATES) else in_natural_order(labels)
+    if options.order > 1:
+        limits.check_second_order(len(names), census.source)
+    channels = census.blank_channels(len(names), context, options.missing, options.symbols)
+    like = replace(census.blank_model(names, channels, options.end), mixed_words=mixed_words)
+    counts = count([encode(like, batch, options.missing) for batch in batches], like, options.order)
+    if not len(counts.emitted(0).counts):
+        raise nothing_to_learn()
+    legal = _grammar(names, counts, notify)
+    if is_segmented or (legal and not legal.end.all()):  # without an end, a span could be left open
+        like = replace(like, end=like.start)
+    model = smooth.with_transitions(like, counts, added, legal, options.order)
+    if added == 0:
+        _note_empty_rows(model, counts, notify)
+    channels = tuple(
+        smooth.with_emissions(model, at, counts, added, bool(legal)) for at in range(len(channels))
+    )
+    used = "auto" if added is None else f"add {added:g}" if added else "none"
+    model = replace(model, channels=channels, training={"method": "supervised", "smoothing": used})
+    return Counted(model, counts, sum(map(len, batches)))
+
+
+def _mixed_pairs(batch: Batch) -> set[str]:
+    assert batch.labels is not None
+    continues_word = look_up(spans.has_role(batch.labels.names, "IE"), batch.labels.codes)
+    return latin_runs.mixed_pairs(*batch.channels[0], continues_word)
+
+
+def _grammar(states: tuple[str, ...], counts: LabelCounts, notify: Notify) -> spans.Grammar | None:
+    """The rules for spans that the labels keep best, if they mostly keep any."""
+    if not spans.mark_spans(states) or len(states) > limits.DENSE_STATES:
+        return None
+    (_, sources, targets), weights = counts.steps
+
+    def broken(grammar: spans.Grammar) -> float:
+        allowed = np.column_stack([grammar.steps, grammar.end])[sources, targets]
+        return float(counts.start[~grammar.start].sum() + weights[~allowed].sum())
+
+    best = min(spans.grammars(states), key=broken)
+    continues = np.append(spans.has_role(states, "IE"), False)[targets]
+    marked = weights[~spans.has_role(states, "O")[sources] & ~continues].sum()  # about one a span
+    if broken(best) > max(_MISLABELLED * marked, 1):
+        notify("the labels look like those of spans but often break their rules, so none are kept")
+        return None
+    if broken(best):
+        notify(
+            f"{counted(round(broken(best)), 'step')} in the labels broke the rules for spans, and went uncounted"
+        )
+    return best
+
+
+def _note_empty_rows(model: Model, counts: LabelCounts, notify: Notify) -> None:
+    _, states, following = counts.steps.keys
+    left = states[(following < len(model.states)) | (model.end is not None)]
+    for kind, seen in ("outgoing transitions", left), ("emissions", counts.emitted(0).keys[0]):
+        if empty := [model.states[at] for at in np.setdiff1d(np.arange(len(model.states)), seen)]:
+            notify(f"no {kind} were counted for {listed(empty)}, so a uniform row stands in")

@@ -1,22 +1,27 @@
-"""Learns from unlabelled sequences: from a given model, or by a search at one or more sizes."""
+"""Baum-Welch training: from a given model, from known labels, or by a search at one or more sizes."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmcli import limits
 from hmmcli.arrays import Floats
-from hmmcli.encoding import AMBIGUOUS_BASES, BASES, Encoded
-from hmmcli.learning import starts
+from hmmcli.data import Data, as_batch
+from hmmcli.encoding import Encoded, encode, missing_tokens
+from hmmcli.engine.forward import forward
+from hmmcli.errors import Notify, UserError, counted
+from hmmcli.learning import blanks, priors
 from hmmcli.learning.baum_welch import Iteration, Point, Rules, Run, Stop
-from hmmcli.learning.estimation import in_natural_order, nothing_to_learn, uniform_model
-from hmmcli.learning.search import Attempt, search
-from hmmcli.learning.workload import Census, Workload
-from hmmcli.model import Model, information_criteria
-from hmmcli.results.evaluation import evaluate
-from hmmcli.sequences import MISSING
+from hmmcli.learning.census import Census, in_natural_order, nothing_to_learn
+from hmmcli.learning.em_options import EMOptions
+from hmmcli.learning.search import SAMPLE_SHARE, Attempt, Search
+from hmmcli.learning.starts import Space, first_order_counts
+from hmmcli.learning.workload import Shard, Shards, Workload
+from hmmcli.model import Model, Parts
+from hmmcli.model.constraints import Constraints, information_criteria
+from hmmcli.sequences import Batch
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,126 +30,238 @@ class Fit:
     log_likelihood: float  # of that model on all the data; NaN if it has seen only a sample
     stopped: Stop
     history: list[Iteration]
-    parameters: int
-    tokens: int
-    occupancy: Floats  # each state's expected number of tokens
-    attempts: tuple[Attempt, ...] = ()
-    sampled_tokens: int | None = None
+    tokens: float
+    occupancy: Floats  # each state's expected number of tokens, if that was wanted
+    attempts: Sequence[Attempt] = ()
     held_out: float | None = None
-
-    def scored_on(self, held_out: list[Encoded]) -> "Fit":
-        scores = [
-            evaluate(replace(part, model=self.model)).log_likelihoods.sum() for part in held_out
-        ]
-        return replace(self, held_out=float(sum(scores))) if scores else self
+    sizes: Sequence["Fit"] = ()  # all that were compared
 
     def fields(self) -> dict[str, Any]:
         return {
             "states": len(self.model.states),
             "log_likelihood": self.log_likelihood,
-            "free_parameters": self.parameters,
-            **information_criteria(self.log_likelihood, self.parameters, self.tokens),
+            **information_criteria(self.model, self.log_likelihood, self.tokens),
             **({} if self.held_out is None else {"held_out_log_likelihood": self.held_out}),
             "stopped": self.stopped.value,
         }
 
 
-def blank_models(
-    censuses: Iterable[Census],
-    sizes: range,
-    missing: Collection[str],
-    declared: Collection[str],
-    with_end: bool,
-    left_to_right: bool,
-) -> list[Model]:
-    """For each size, a model with the data's symbols and with zeros only where they must stay."""
-    census = Census()
-    for part in censuses:
-        census.tokens.update(part.tokens)
-        census.formats |= part.formats
-    seen = set(census.tokens) - {MISSING, *missing}
-    if census.formats == {"fasta"}:
-        seen -= {token.upper() for token in missing}
-        declared = [symbol.upper() for symbol in declared]
-        letters = sum(count for name, count in census.tokens.items() if name in seen - {"N", "-"})
-        if sum(census.tokens[base] for base in BASES) >= 0.8 * letters:
-            seen -= AMBIGUOUS_BASES
-    if not seen:
-        raise nothing_to_learn()
-    symbols = in_natural_order(seen | set(declared))
-    limits.check_model_size(sizes[-1], len(symbols))
-    characters = census.formats <= {"chars", "segmented", "fasta"}
-    names = tuple(str(number + 1) for number in range(sizes[-1]))
-    models = [uniform_model(names[:size], symbols, with_end, characters) for size in sizes]
-    return [*map(starts.left_to_right, models)] if left_to_right else models
+def train_em(
+    data: Data,
+    *,
+    labels: Data | None = None,
+    weights: Sequence[float] | None = None,
+    held_out: Data | None = None,
+    **options: Any,
+) -> Fit:
+    """Learns by Baum-Welch. The other keywords are the command's options, as `EMOptions` has them."""
+    settings = EMOptions(**{"use_labels": labels is not None} | options)
+    batch = as_batch(data, settings.init, labels, weights)
+    others = [] if held_out is None else [as_batch(held_out, settings.init)]
+    return Training(Shards([[batch]]), settings, others, wants_occupancy=False).run()
 
 
-class Trainer:
-    """Fits models to one workload, and knows at any moment the best that it has seen."""
+class _Leader(NamedTuple):
+    run: Run
+    point: Point
+    iterations: int
+    space: Space
 
-    def __init__(self, data: Workload, rules: Rules, watch: Callable[[Run], None]) -> None:
-        if not data.tokens:
+
+class Training:
+    """Knows at any moment the best model that it has seen."""
+
+    def __init__(
+        self,
+        files: Shards[list[Batch]],
+        options: EMOptions,
+        held_out: Sequence[Batch] = (),
+        notify: Notify = lambda _: None,
+        wants_occupancy: bool = True,
+    ) -> None:
+        self._counts_last = wants_occupancy or options.is_search
+        self.options, self._is_blank = options, options.init is None and bool(options.sizes)
+        self.models = _starting_models(files, options, notify)
+        first = self.models[0]
+        encoder = partial(
+            encode,
+            first,
+            missing=options.missing,
+            unknown=options.unknown,
+            use_labels=options.use_labels,
+        )
+        self.data = Workload(
+            files.transform(partial(Shard.of, encode=encoder)), len(first.states), options.jobs
+        )
+        if not self.data.tokens:
             raise nothing_to_learn()
-        self._data, self._rules, self._watch = data, rules, watch
-        self._blank: Model | None = None
-        self._leaders: dict[int, tuple[Run, Point, int, Model | None]] = {}
+        self._held_out: list[Encoded] = list(map(encoder, held_out))
+        if self._is_blank:
+            shape = options.topology, options.clusters, options.order or 1, options.pseudocount > 0
+            self.models = [blanks.shaped(model, self.data, *shape) for model in self.models]
+        elif options.end and first.end is None:
+            self.models = [blanks.with_end(first, self.data)]
+        self.finished: list[Fit] = []
+        self._leaders: dict[int, _Leader] = {}
 
-    def refine(self, model: Model) -> Fit:
-        run = Run(model, self._data, self._rules, self._see, "given").advance()
-        return self._fit(run, run.point, len(run.history), None)
+    def rules(self, model: Model) -> Rules:
+        options = self.options
+        constraints = Constraints(model, options.freeze)
+        prior = priors.pseudocounts(model, constraints, options.pseudocount)
+        if self._is_blank:
+            prior = priors.added(prior, priors.for_wider_rows(model))
+        elif model.guesses or options.init is None:
+            prior = priors.added(prior, priors.anchored(model, self.data.expect(model)))
+        return Rules(
+            options.max_iter,
+            options.tol,
+            options.accelerated,
+            constraints,
+            prior,
+            self._counts_last,
+        )
 
-    def search(self, blank: Model, restarts: int | None, seed: int) -> Fit:
-        self._blank = blank
-        run, attempts, sampled = search(blank, self._data, self._rules, restarts, seed, self._see)
-        fit = self._fit(run, run.point, len(run.history), blank)
-        return replace(fit, attempts=tuple(attempts), sampled_tokens=sampled)
+    def run(self, watch: Callable[[Run], None] = lambda _: None) -> Fit:
+        """The best size: by held-out likelihood where there is one, and otherwise by BIC."""
+        for model in self.models:
+            self.finished.append(self._scored(self._fit(model, watch)))
+        best = self.finished[0]
+        if len(self.finished) > 1:
+            best = max(self.finished, key=lambda fit: (fit.held_out or 0, -fit.fields()["bic"]))
+        return replace(best, sizes=self.finished)
 
     def best_so_far(self) -> Fit | None:
         """By BIC where several sizes have been tried. Its model fits all the data."""
 
-        def merit(leader: tuple[Run, Point, int, Model | None]) -> float:
-            run, point, tokens = *leader[:2], self._data.tokens
-            scaled = point.objective * tokens / max(run.data.tokens, 1)
-            return -information_criteria(scaled, run.parameters, tokens)["bic"]
+        def bic(leader: _Leader) -> float:
+            scaled = leader.point.objective * self.data.tokens / leader.run.data.tokens
+            return information_criteria(leader.point.model, scaled, self.data.tokens)["bic"]
 
         if not self._leaders:
             return None
-        return replace(self._fit(*max(self._leaders.values(), key=merit)), stopped=Stop.INTERRUPTED)
+        return self._described(min(self._leaders.values(), key=bic), Stop.INTERRUPTED)
 
-    def _see(self, run: Run) -> None:
-        size = len(run.point.model.states)
-        leader = self._leaders.get(size)
-        if not leader or (run.data.length, run.point.objective) >= (
-            leader[0].data.length,
-            leader[1].objective,
-        ):
-            self._leaders[size] = run, run.point, len(run.history), self._blank
-        self._watch(run)
+    def _fit(self, model: Model, watch: Callable[[Run], None]) -> Fit:
+        rules = self.rules(model)
+        space, size = Space(model, rules.constraints, self._is_blank), len(model.states)
 
-    def _fit(self, run: Run, point: Point, rows: int, blank: Model | None) -> Fit:
-        model, occupancy = point.model, point.counts.emissions.sum(axis=0)
-        log_likelihood, stopped = point.counts.log_likelihood, run.stopped or Stop.INTERRUPTED
-        if blank and run.data.length < self._data.length:
-            model, log_likelihood = starts.for_all_data(model, blank, self._data), np.nan
-        if blank and blank.transitions.all():  # the busiest state first, whatever the seed
-            order = np.argsort(-occupancy.round(6), kind="stable")
-            model, occupancy = _reordered(model, order), occupancy[order]
-        history = run.history[:rows]
+        def see(run: Run) -> None:
+            leader = self._leaders.get(size)
+            if not leader or (run.data.length, run.point.objective) >= (
+                leader.run.data.length,
+                leader.point.objective,
+            ):
+                self._leaders[size] = _Leader(run, run.point, len(run.history), space)
+            watch(run)
+
+        attempts: list[Attempt] = []
+        if self.options.is_search:
+            run, attempts = Search(space, self.data, rules, self.options.seed, see).run(
+                self.options.restarts
+            )
+        else:
+            run = Run(model, self.data, rules, see, "given").advance()
+        if self._is_blank and priors.for_wider_rows(model):
+            run = self._with_own_wider_rows(run, space, see)
+        fit = self._described(
+            _Leader(run, run.point, len(run.history), space), run.stopped or Stop.INTERRUPTED
+        )
+        return replace(fit, attempts=attempts)
+
+    def _with_own_wider_rows(self, run: Run, space: Space, watch: Callable[[Run], None]) -> Run:
+        """Finishes with each state's plain rows leaning on its own habits, not on the data's."""
+        model, wider = run.point.model, priors.for_wider_rows(space.like)
+        plain = first_order_counts(model, run.rules.with_prior(run.point.counts))
+        rows: Parts = {part: plain[part] for part in wider}
+        model = space.constraints.normalised(rows, model)
+        prior = priors.pseudocounts(space.like, space.constraints, self.options.pseudocount)
+        rules = replace(run.rules, prior=priors.added(prior, priors.for_wider_rows(model)))
+        return Run(model, self.data, rules, watch, "best").advance()
+
+    def _described(self, leader: _Leader, stopped: Stop) -> Fit:
+        run, (model, counts, _), iterations, space = leader
+        log_likelihood, occupancy, options = counts.log_likelihood, counts.occupancy, self.options
+        if run.data.length < self.data.length:
+            model, log_likelihood = space.revived(model, SAMPLE_SHARE), np.nan
+        if self._is_blank and not options.use_labels:  # the busiest first, whatever the seed
+            blocks = occupancy.round(6).reshape(options.clusters, -1)
+            within = np.argsort(-blocks * (options.topology == "full"), kind="stable")
+            order = (within + blocks.shape[1] * np.arange(len(blocks))[:, None])[
+                np.argsort(-blocks.sum(axis=1), kind="stable")
+            ].ravel()
+            model, occupancy = blanks.reordered(model, order), occupancy[order]
+        facts = {"method": "baum-welch", "iterations": iterations - 1, "stopped": stopped}
+        facts |= {"seed": options.seed} if options.is_search else {}
+        model = replace(model, training={key: str(value) for key, value in facts.items()})
         return Fit(
-            model, log_likelihood, stopped, history, run.parameters, self._data.tokens, occupancy
+            model, log_likelihood, stopped, run.history[:iterations], self.data.tokens, occupancy
         )
 
+    def _scored(self, fit: Fit) -> Fit:
+        scores = [
+            part.total(forward(part.observations.problem(fit.model, self.options.jobs)).totals)
+            for part in self._held_out
+        ]
+        return replace(fit, held_out=sum(scores)) if scores else fit
 
-def _reordered(model: Model, order: np.ndarray) -> Model:
-    return replace(
-        model,
-        start=model.start[order],
-        transitions=model.transitions[np.ix_(order, order)],
-        emissions=model.emissions[order],
-        end=None if model.end is None else model.end[order],
+
+def _starting_models(files: Shards[list[Batch]], options: EMOptions, notify: Notify) -> list[Model]:
+    if not options.use_labels and any(files.collect(_has_labels)):
+        notify("the labels in the data were not used; --use-labels would make them fix the states")
+    if options.init is not None:
+        return [options.init]
+    census = Census.pooled(files.collect(Census.of))
+    if not options.sizes:
+        return [_counted(files, census, options, notify)]
+    labels, models = in_natural_order(census.states) if options.use_labels else (), []
+    if labels and (len(options.sizes) > 1 or options.sizes[0] < len(labels)):
+        problem = f"the labels name {counted(len(labels), 'state')}"
+        raise UserError(problem, "Leave out --states, or give one number that is as large.")
+    for size in options.sizes:
+        numbered = (
+            blanks.state_names(size + len(labels), options.clusters)
+            if labels
+            else blanks.state_names(size, options.clusters)
+        )
+        names = (*labels, *(name for name in numbered if name not in labels))[
+            : size * options.clusters
+        ]
+        channels = census.blank_channels(
+            len(names), options.context or 0, options.missing, options.symbols
+        )
+        models.append(census.blank_model(names, channels, options.end))
+    return models
+
+
+def _has_labels(batches: list[Batch]) -> bool:
+    return any(batch.ignored_labels or batch.labels for batch in batches)
+
+
+def _labelled(batches: list[Batch]) -> list[Batch]:
+    return [batch for batch in batches if batch.labels]
+
+
+def _counted(
+    files: Shards[list[Batch]], census: Census, options: EMOptions, notify: Notify
+) -> Model:
+    """What the labelled tokens alone give, with room for the symbols of the rest."""
+    from hmmcli.learning.supervised import Counting, learn_by_counting
+
+    labelled = [batch for some in files.collect(_labelled) for batch in some]
+    if not census.labels:
+        raise UserError("no token has a label", "Label some, or give --states N.", census.source)
+    counting = Counting(
+        "auto", options.end, options.context, options.order or 1, options.symbols, options.missing
     )
-
-
-def choose(fits: list[Fit]) -> Fit:
-    """By held-out likelihood where there is one, and otherwise, or among equals, by BIC."""
-    return max(fits, key=lambda fit: (fit.held_out or 0, -fit.fields()["bic"]))
+    model = learn_by_counting(labelled, counting, notify, census.states).model
+    if not model.guesses:  # a closed alphabet, which the rest may yet add to
+        symbols = {
+            name
+            for channel in census.tokens
+            for name in census.symbols(channel, options.missing, options.symbols)
+        }
+        if len(model.channels) == 1 and symbols != set(model.symbols):
+            model = learn_by_counting(
+                labelled, replace(counting, symbols=symbols), lambda _: None, census.states
+            ).model
+    return priors.with_new_words(model, census, missing_tokens(options.missing))

@@ -1,29 +1,29 @@
-"""Unlabelled data held for Baum-Welch, in shards that may live on other machines."""
+"""Data held for Baum-Welch, in shards that may live on other machines."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import partial, reduce
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
 from itertools import pairwise
 from operator import add
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from hmmcli.arrays import Ints, index_type, offsets_of, ranges, tally
-from hmmcli.encoding import Encoded, Encoder, chain_of
-from hmmcli.engine.chain import Chain, Sequences
-from hmmcli.engine.counts import Counts, Expectation
+from hmmcli.arrays import Floats, Ints, offsets_of, ranges, tally
+from hmmcli.encoding import Encoded
+from hmmcli.engine.forward import forward
+from hmmcli.engine.posteriors import expected_counts
+from hmmcli.engine.problem import Sequences
 from hmmcli.errors import UserError
-from hmmcli.misreads import check_learnable
-from hmmcli.model import Model
-from hmmcli.results.evaluation import evaluate
+from hmmcli.evidence import Emissions, Observations, merged
+from hmmcli.expansion import transition_counts
+from hmmcli.model import Model, Parts
 from hmmcli.sequences import Batch
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
-_MERGED_TOKENS = 1 << 22
 _SAMPLE_WINDOWS = 40
 
 
@@ -42,156 +42,213 @@ class Shards(Generic[Part]):
         return map(work, self._parts)
 
 
-@dataclass
-class Census:
-    """What training must know of the data before it has a model."""
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """What an E-step expects. They add up across shards."""
 
-    tokens: Counter[str] = field(default_factory=Counter)
-    formats: set[str] = field(default_factory=set)
+    parts: Parts
+    occupancy: Floats  # each state's tokens
+    log_likelihood: float
 
-
-def take_census(batches: Sequence[Batch]) -> Census:
-    census, sources = Census(), set()
-    for batch in batches:
-        if batch.source not in sources:
-            sources.add(batch.source)
-            check_learnable(batch)
-        counts = tally(batch.tokens.codes, len(batch.tokens.names)).tolist()
-        census.tokens.update(dict(zip(batch.tokens.names, counts, strict=True)))
-        census.formats.add(batch.format)
-    return census
+    def __add__(self, other: "Counts") -> "Counts":
+        parts = {part: counts + other.parts[part] for part, counts in self.parts.items()}
+        return Counts(
+            parts, self.occupancy + other.occupancy, self.log_likelihood + other.log_likelihood
+        )
 
 
-class Description(NamedTuple):
+class Weighted(NamedTuple):
+    observations: Observations
+    weights: Floats
+
+    def expect(self, model: Model, jobs: int | None, counting: bool = True) -> Counts:
+        """The E-step, or only its likelihood."""
+        emissions = Emissions(model, self.observations)
+        if not counting:
+            totals = forward(emissions.problem(jobs)).totals
+            return Counts(
+                {}, np.full(len(model.states), np.nan), float((totals * self.weights).sum())
+            )
+        found = expected_counts(emissions.problem(jobs), self.weights)
+        parts = transition_counts(model, found) | emissions.counts(found.rows)
+        return Counts(parts, found.rows.sum(axis=1), found.log_likelihood)
+
+    def excerpt(self, which: Ints, starts: Ints, lengths: Ints) -> "Weighted":
+        """Stretches of these sequences."""
+        sequences = Sequences(
+            self.observations.sequences.rows[ranges(starts, lengths)], offsets_of(lengths)
+        )
+        return Weighted(self.observations.over(sequences), self.weights[which])
+
+    def distinct(self) -> "Weighted":
+        """Each distinct sequence once, with the weights of its copies. None has weight 0."""
+        sequences = self.observations.sequences
+        if len(sequences) == 1:
+            return self
+        raw, dtype = sequences.rows.tobytes(), sequences.rows.dtype
+        totals: defaultdict[bytes, float] = defaultdict(float)
+        bounds = pairwise((sequences.offsets * dtype.itemsize).tolist())
+        for (first, stop), weight in zip(bounds, self.weights.tolist(), strict=True):
+            totals[raw[first:stop]] += weight
+        offsets = offsets_of(np.fromiter(map(len, totals), np.intp) // dtype.itemsize)
+        kept = Sequences(np.frombuffer(b"".join(totals), dtype), offsets)
+        return Weighted(
+            replace(self.observations, sequences=kept), np.fromiter(totals.values(), np.float64)
+        )
+
+    def row_counts(self) -> Floats:
+        sequences, rows = self.observations.sequences, self.observations.rows
+        if (self.weights == 1).all():
+            return tally(sequences.rows, rows).astype(np.float64)
+        return np.bincount(sequences.rows, self.weights.repeat(sequences.lengths), rows)
+
+
+class Size(NamedTuple):
     key: str
-    sequences: int
-    longest: int
-    distinct_tokens: int  # what a pass covers
-    tallies: Ints  # the tokens of each row
-    notes: list[str]
+    sequences: int = 0
+    length: int = 0  # tokens, missing ones too
+    longest: int = 0
+    distinct_length: int = 0  # what a pass covers
+    weight: float = 0.0  # of the sequences
+    tokens: float = 0.0  # observed ones, weighted
+    missing: float = 0.0
 
 
 class Shard:
-    """Sequences as rows of `chain_of(model)`, each distinct one held once."""
-
-    def __init__(self, parts: Sequence[Sequences], sources: Sequence[Encoded] = ()) -> None:
-        self.key = sources[0].batch.source if sources else ""
-        self._parts, self._sources = parts, sources
-        self._expectations = [Expectation(*_distinct(merged)) for merged in _merged(parts)]
+    def __init__(
+        self, parts: Sequence[Weighted], states: int, sources: Sequence[Encoded] = ()
+    ) -> None:
+        self.key, self.sources = sources[0].batch.source if sources else "", sources
+        self.whole = self.distinct = None
+        if parts:
+            observations = merged([part.observations for part in parts], states)
+            self.whole = Weighted(observations, np.concatenate([part.weights for part in parts]))
+            self.distinct = self.whole.distinct()
 
     @classmethod
-    def of(cls, batches: Sequence[Batch], encoder: Encoder) -> "Shard":
-        sources = [encoder.encode(batch) for batch in batches]
-        missing_row = encoder.model.emissions.shape[1]
-        if any((source.rows > missing_row).any() for source in sources):
-            _refuse_impossible(sources, encoder.model)
-        parts = [
-            Sequences(
-                source.at_each_token(source.rows.astype(index_type(missing_row + 1))),
-                source.batch.offsets,
+    def of(cls, batches: Sequence[Batch], encode: Callable[[Batch], Encoded]) -> "Shard":
+        sources, parts = list(map(encode, batches)), []
+        for source in sources:
+            weights, sequences = source.batch.weights, source.observations.sequences
+            part = Weighted(
+                source.observations, np.ones(len(sequences)) if weights is None else weights
             )
-            for source in sources
-        ]
-        return cls(parts, sources)
+            if len(kept := part.weights.nonzero()[0]) == len(sequences):
+                parts.append(part)
+            elif len(kept):
+                parts.append(part.excerpt(kept, sequences.offsets[kept], sequences.lengths[kept]))
+        return cls(parts, len(sources[0].model.states), sources)
 
-    def describe(self, rows: int) -> Description:
-        return Description(
+    def size(self) -> Size:
+        if self.whole is None or self.distinct is None:
+            return Size(self.key)
+        (observations, weights), seen = self.whole, self.whole.observations.is_observed
+        lengths = observations.sequences.lengths
+        missing = 0.0 if seen.all() else float(self.whole.row_counts()[~seen].sum())
+        spans = (
+            len(lengths),
+            int(lengths.sum()),
+            int(lengths.max()),
+            len(self.distinct.observations.sequences.rows),
+        )
+        return Size(
             self.key,
-            sum(map(len, self._parts)),
-            max((int(part.lengths.max()) for part in self._parts), default=0),
-            sum(len(expectation.sequences.tokens) for expectation in self._expectations),
-            sum((tally(part.tokens, rows) for part in self._parts), np.zeros(rows, np.int64)),
-            [note for source in self._sources for note in source.batch.notes],
+            *spans,
+            float(weights.sum()),
+            float((weights * lengths).sum()) - missing,
+            missing,
         )
 
-    def expect(self, chain: Chain) -> Counts:
-        return reduce(add, (expectation(chain) for expectation in self._expectations))
+    def expect(self, model: Model, jobs: int | None, counting: bool) -> Counts | None:
+        return self.distinct and self.distinct.expect(model, jobs, counting)
+
+    def rows(self) -> tuple[list[Ints], Floats] | None:
+        """What each row is, and how often it occurs."""
+        return self.distinct and (self.distinct.observations.outcomes, self.distinct.row_counts())
 
     def refuse_impossible(self, model: Model) -> None:
-        _refuse_impossible(self._sources, model)
+        for source in self.sources:
+            batch, (totals, reached) = source.batch, forward(source.observations.problem(model, 1))
+            counts = np.True_ if batch.weights is None else batch.weights > 0
+            for index in np.flatnonzero((totals == -np.inf) & counts):
+                stops_early = reached[index] == batch.lengths[index]
+                at = batch.offsets[index] + reached[index] - stops_early
+                what = "cannot end after" if stops_early else "gives probability 0 to"
+                labelled = " with its label" * (source.observations.allowed is not None)
+                problem = (
+                    f"the starting model {what} {batch.describe(at)}{labelled}, so it is impossible"
+                )
+                remedy = (
+                    "Zeros stay zeros in EM: allow that step in the model, or drop the sequence."
+                )
+                raise UserError(problem, remedy, batch.where(at))
 
-    def excerpts(self, offsets: dict[str, int], windows: Ints, width: int) -> list[Sequences]:
+    def excerpts(self, offsets: dict[str, int], windows: Ints, width: int) -> list[Weighted]:
         """The short sequences that start in the windows, and what they cover of long ones."""
-        found, offset = [], offsets[self.key]
-        for part in self._parts:
-            firsts, stops, long = part.offsets[:-1], part.offsets[1:], part.lengths > width
-            for window in (windows - offset).tolist():
-                near = slice(
-                    stops.searchsorted(window, "right"), firsts.searchsorted(window + width)
-                )
-                starts = np.maximum(firsts[near], window)
-                lengths = (
-                    np.where(long[near], np.minimum(stops[near], window + width), stops[near])
-                    - starts
-                )
-                kept = long[near] | (firsts[near] >= window)
-                if kept.any():
-                    tokens = part.tokens[ranges(starts[kept], lengths[kept])]
-                    found.append(Sequences(tokens, offsets_of(lengths[kept])))
-            offset += len(part.tokens)
-        return found
-
-
-def _refuse_impossible(sources: Iterable[Encoded], model: Model) -> None:
-    for source in sources:
-        batch = source.batch
-        positions = evaluate(Encoded(batch, model, source.rows, source.is_unknown)).impossible_at
-        for index in np.flatnonzero(positions):
-            stops_early = positions[index] > batch.lengths[index]
-            at = batch.offsets[index] + positions[index] - 1 - stops_early
-            what = "cannot end after" if stops_early else "gives probability 0 to"
-            problem = f"the starting model {what} {batch.describe(at)}, so it is impossible"
-            remedy = "Zeros stay zeros in EM: allow that step in the model, or drop the sequence."
-            raise UserError(problem, remedy, batch.where(at))
-
-
-def _merged(parts: Sequence[Sequences]) -> Iterator[Sequences]:
-    """Many small files would each run in too few lanes."""
-    bins = np.cumsum([len(part.tokens) for part in parts], dtype=np.int64) // _MERGED_TOKENS
-    for first, stop in pairwise(np.flatnonzero(np.diff(bins, prepend=-1, append=-1)).tolist()):
-        some = parts[first:stop]
-        tokens = np.concatenate([part.tokens for part in some]) if len(some) > 1 else some[0].tokens
-        yield Sequences(tokens, offsets_of(np.concatenate([part.lengths for part in some])))
-
-
-def _distinct(sequences: Sequences) -> tuple[Sequences, Any]:
-    """The distinct sequences, and how often each occurs."""
-    if len(sequences) == 1:
-        return sequences, None
-    raw, dtype = sequences.tokens.tobytes(), sequences.tokens.dtype
-    repeats = Counter(raw[a:b] for a, b in pairwise((sequences.offsets * dtype.itemsize).tolist()))
-    offsets = offsets_of([len(key) // dtype.itemsize for key in repeats])
-    weights = np.fromiter(repeats.values(), np.float64)
-    return Sequences(np.frombuffer(b"".join(repeats), dtype), offsets), weights
+        if self.whole is None:
+            return []
+        sequences, found = self.whole.observations.sequences, []
+        firsts, stops, long = (
+            sequences.offsets[:-1],
+            sequences.offsets[1:],
+            sequences.lengths > width,
+        )
+        for window in (windows - offsets[self.key]).tolist():
+            near = np.arange(
+                stops.searchsorted(window, "right"), firsts.searchsorted(window + width)
+            )
+            near = near[long[near] | (firsts[near] >= window)]
+            starts = np.maximum(firsts[near], window)
+            ends = np.where(long[near], np.minimum(stops[near], window + width), stops[near])
+            found.append(np.array([near, starts, ends - starts]))
+        chosen = np.hstack(found)
+        return [self.whole.excerpt(*chosen)] if chosen.size else []
 
 
 class Workload:
     """All the shards as one: an E-step is a map over them, and a sum."""
 
-    def __init__(self, shards: Shards[Shard], outcomes: int) -> None:
-        self._shards = shards
-        described = list(shards.collect(partial(Shard.describe, rows=outcomes + 1)))
-        keys, sequences, longest, distinct, tallies, notes = zip(*described, strict=True)
+    def __init__(self, shards: Shards[Shard], states: int, jobs: int | None) -> None:
+        self.shards, self._states, self._jobs = shards, states, jobs
+        keys, sequences, lengths, longest, distinct, weights, tokens, missing = zip(
+            *shards.collect(Shard.size), strict=True
+        )
         self.sequences: int = sum(sequences)
+        self.length: int = sum(lengths)
+        self.distinct_length: int = sum(distinct)
+        self.tokens: float = sum(tokens)
+        self.missing: float = sum(missing)
+        self.mean_length: float = (self.tokens + self.missing) / (sum(weights) or 1)
         self._longest: int = max(longest)
-        self.distinct_tokens: int = sum(distinct)
-        self.frequencies: Ints = reduce(add, tallies)[:-1]
-        self.tokens = int(self.frequencies.sum())  # observed ones
-        self.notes = [note for some in notes for note in some]
-        offsets = offsets_of([int(each.sum()) for each in tallies]).tolist()
-        self.length: int = offsets[-1]
-        self._offsets = dict(zip(keys, offsets, strict=False))
+        self._offsets = dict(zip(keys, offsets_of(list(lengths)).tolist(), strict=False))
 
-    @classmethod
-    def of(cls, files: Shards[list[Batch]], encoder: Encoder) -> "Workload":
-        shards = files.transform(partial(Shard.of, encoder=encoder))
-        return cls(shards, encoder.model.emissions.shape[1])
+    def of(self, parts: Sequence[Weighted]) -> "Workload":
+        """Some excerpts of this one, held here."""
+        return Workload(Shards([Shard(parts, self._states)]), self._states, self._jobs)
 
-    def expect(self, model: Model) -> Counts:
-        return reduce(add, self._shards.collect(partial(Shard.expect, chain=chain_of(model))))
+    def expect(self, model: Model, counting: bool = True) -> Counts:
+        return reduce(
+            add,
+            filter(
+                None,
+                self.shards.collect(
+                    partial(Shard.expect, model=model, jobs=self._jobs, counting=counting)
+                ),
+            ),
+        )
 
     def refuse_impossible(self, model: Model) -> None:
-        list(self._shards.collect(partial(Shard.refuse_impossible, model=model)))
+        list(self.shards.collect(partial(Shard.refuse_impossible, model=model)))
+
+    @cached_property
+    def rows(self) -> tuple[list[Ints], Floats]:
+        """Every shard's rows: their outcomes in each channel, and how often each occurs."""
+        outcomes, counts = zip(*filter(None, self.shards.collect(Shard.rows)), strict=True)
+        return [np.hstack(each) for each in zip(*outcomes, strict=True)], np.concatenate(counts)
+
+    def frequencies(self, channel: int, outcomes: int) -> Floats:
+        now, counts = self.rows[0][channel][0], self.rows[1]
+        return np.bincount(now[now >= 0], counts[now >= 0], outcomes).astype(np.float64)
 
     def sample(self, tokens: int, whole: bool) -> "Workload":
         """A local workload of about so many tokens, the same however the data is sharded.
@@ -205,5 +262,4 @@ class Workload:
         elif whole and self._longest > width:
             return self
         pick = partial(Shard.excerpts, offsets=self._offsets, windows=windows, width=width)
-        parts = [part for some in self._shards.collect(pick) for part in some]
-        return Workload(Shards([Shard(parts)]), len(self.frequencies))
+        return self.of([part for some in self.shards.collect(pick) for part in some])

@@ -1,126 +1,299 @@
 """Which states produced sequences."""
 
-from dataclasses import dataclass
-from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from hmmcli.arrays import Flags, Floats, Ints, look_up
-from hmmcli.encoding import Encoded
-from hmmcli.engine.forward import log_likelihoods
-from hmmcli.engine.smoothing import posteriors
-from hmmcli.engine.viterbi import best_paths, path_log_probabilities
-from hmmcli.sequences import Coded
+from hmmcli import limits
+from hmmcli.alphabets import spans
+from hmmcli.arrays import Flags, Floats, Ints, index_type, look_up, offsets_of
+from hmmcli.data import Data, as_batch
+from hmmcli.encoding import Encoded, encode, states_named, with_whole_runs
+from hmmcli.engine import posteriors as forward_backward
+from hmmcli.engine.forward import forward
+from hmmcli.engine.problem import Evidence, Parameters, Problem, Sequences
+from hmmcli.engine.viterbi import sampled_paths, viterbi
+from hmmcli.errors import UserError, check_choice, check_range, quoted, suggestion
+from hmmcli.expansion import expanded, folded, is_expanded
+from hmmcli.model import Model
+from hmmcli.results.columns import ByName, Paths, Record, Table, by_token, records_of, values_of
+from hmmcli.sequences import Batch, Coded
 
-if TYPE_CHECKING:
-    from hmmcli.engine.ranking import Ranking
+Method = Literal["viterbi", "posterior"]
+TRACK_STEPS = 1000  # a track's posteriors are rounded to thousandths
 
 
-class Method(StrEnum):
-    VITERBI = "viterbi"
-    POSTERIOR = "posterior"
+class Alternatives(NamedTuple):
+    """Several paths for each sequence: the best ones, or draws."""
+
+    states: Ints  # rank × token
+    log_probabilities: Floats  # sequence × rank; -inf where there is no such path
+    shares: Floats  # of the sequence's probability
 
 
 @dataclass(frozen=True, eq=False)
 class Decoding:
     encoded: Encoded
-    states: Ints  # meaningless in a sequence without a path
+    states: Ints  # at every token of every sequence; meaningless in one without a path
     log_probabilities: Floats  # of the tokens and the path together
     has_path: Flags
-    posteriors: Floats | None = None
-    rankings: "list[Ranking] | None" = None
-    log_likelihoods: Floats | None = None  # with rankings, for each path's share
+    posteriors: Floats | None = None  # token × state
+    alternatives: Alternatives | None = None
+    track: Ints | None = None  # one state's posterior, in `TRACK_STEPS`
+
+    @property
+    def batch(self) -> Batch:
+        return self.encoded.batch
+
+    @cached_property
+    def paths(self) -> list[list[str] | None]:
+        """Each sequence's states by name, or None if it has no path."""
+        return values_of(self._paths())
 
     def named(self, absent: str = "") -> Coded:
         """The state at every token, and `absent` where there is no path."""
         names = list(self.encoded.model.states)
         if self.has_path.all():
             return Coded(names, self.states)
-        states = self.states.astype(np.uint16)
-        states[np.repeat(~self.has_path, self.encoded.batch.lengths)] = len(names)
+        states = self.states.astype(index_type(len(names) + 1))
+        states[np.repeat(~self.has_path, self.batch.lengths)] = len(names)
         return Coded([*names, absent], states)
 
-    def ranked(self, sequence: int) -> list[tuple[float, float, Coded]]:
-        """Each of the best paths: its log-probability, its share, and its states."""
-        assert self.rankings is not None and self.log_likelihoods is not None
-        total, names = self.log_likelihoods[sequence], list(self.encoded.model.states)
-        return [
-            (score, min(float(np.exp(score - total)), 1.0), Coded(names, path))
-            for score, path in self.rankings[sequence]
-        ]
+    def tables(self) -> Iterator[Table]:
+        if self.alternatives is not None:
+            yield self._by_rank(self.alternatives)[1]
+        elif self.posteriors is not None:
+            yield from self.by_token()
+        else:
+            yield self._by_sequence()
 
+    def by_token(self) -> Iterator[Table]:
+        states, names, gamma = self.named(), self.encoded.model.states, self.posteriors
+        for part, table in by_token(
+            self.batch, self.batch.offsets, 1 if gamma is None else len(names)
+        ):
+            table |= {"token": self.batch.tokens.select(part), "state": states.select(part)}
+            yield table if gamma is None else table | {"posteriors": ByName(names, gamma[part])}
 
-def decode(encoded: Encoded, method: Method, with_posteriors: bool, top: int | None) -> Decoding:
-    chain, sequences = encoded.chain, encoded.sequences
-    if method is Method.POSTERIOR:
-        totals, states, table = posteriors(chain, sequences, with_posteriors)
-        scores = path_log_probabilities(chain, sequences, states)
-        return Decoding(encoded, states, scores, totals > -np.inf, table)
-    paths = best_paths(chain, sequences)
-    table = posteriors(chain, sequences).probabilities if with_posteriors else None
-    found = encoded, paths.states, paths.log_probabilities, paths.log_probabilities > -np.inf, table
-    if top is None:
-        return Decoding(*found)
-    from hmmcli.engine.ranking import ranked_paths
+    def records(self) -> Iterator[Record]:
+        records = records_of(self._by_sequence())
+        for index, record in enumerate(records if self.posteriors is not None else ()):
+            assert self.posteriors is not None
+            record["posteriors"] = record["states"] and self.posteriors[self.batch.part(index)]
+        if self.alternatives is not None:
+            owners, table = self._by_rank(self.alternatives)
+            paths = records_of({key: table[key] for key in ("states", "log_probability", "share")})
+            for owner, path in zip(owners.tolist(), paths, strict=True):
+                records[owner].setdefault("paths", []).extend([path] * bool(path["states"]))
+        return iter(records)
 
-    rankings = list(ranked_paths(chain, sequences, paths, top))
-    return Decoding(*found, rankings, log_likelihoods(chain, sequences))
+    def _paths(self) -> Paths:
+        lengths, states = self.batch.lengths, self.states
+        if not self.has_path.all():
+            states, lengths = states[self.has_path.repeat(lengths)], lengths * self.has_path
+        return Paths(Coded(self.encoded.model.states, states), offsets_of(lengths))
 
-
-def feature_of(state: str) -> str:
-    """`island:A` and `island:C` are both parts of an `island`."""
-    return state.partition(":")[0] or state
-
-
-def word_starts(states: Coded, offsets: Ints) -> Flags:
-    """From B/M/E/S states: whether a word begins at each token, and past the last."""
-    starts = np.zeros(len(states.codes) + 1, bool)
-    starts[:-1] = look_up(np.isin(states.names, ("B", "S")), states.codes)
-    starts[1:] |= look_up(np.isin(states.names, ("E", "S")), states.codes)
-    starts[offsets] = True
-    return starts
-
-
-class Mentions:
-    """Counts the sequences that something befell, and remembers the first few."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self._ids: list[str] = []
-
-    def add(self, encoded: Encoded, flagged: Flags) -> None:
-        indices = np.flatnonzero(flagged)
-        self.count += len(indices)
-        self._ids += [encoded.batch.ids[index] for index in indices[: 10 - len(self._ids)]]
-
-    def __str__(self) -> str:
-        more = f" and {self.count - len(self._ids):,} more" if self.count > len(self._ids) else ""
-        return f"sequence{'s' * (self.count > 1)} {', '.join(self._ids)}{more}"
-
-
-class DecodingSummary:
-    def __init__(self) -> None:
-        self.without_path, self.improbable = Mentions(), Mentions()
-        self._sequences = self._length = self._observed = self._unknown = 0
-        self._log_probability = 0.0
-
-    def add(self, decoding: Decoding) -> None:
-        encoded = decoding.encoded
-        self._sequences += len(encoded.batch)
-        self._length += len(decoding.states)
-        self._observed += len(decoding.states) - int(encoded.count(encoded.is_missing).sum())
-        self._unknown += int(encoded.count(encoded.is_unknown).sum())
-        self._log_probability += float(decoding.log_probabilities.sum())
-        self.without_path.add(encoded, ~decoding.has_path)
-        self.improbable.add(encoded, decoding.has_path & (decoding.log_probabilities == -np.inf))
-
-    def fields(self) -> dict[str, Any]:
+    def _by_sequence(self) -> Table:
         return {
-            "sequences": self._sequences,
-            "tokens": self._observed,
-            "missing": self._length - self._observed,
-            "log_probability": self._log_probability,
-            "without_path": self.without_path.count,
-            "unknown_share": self._unknown / self._length,
+            "id": self.batch.ids,
+            "length": self.batch.lengths,
+            "log_probability": self.log_probabilities,
+            "states": self._paths(),
         }
+
+    def _by_rank(self, found: Alternatives) -> tuple[Ints, Table]:
+        """With the sequence of each row. One without a path has a row too."""
+        exists = found.log_probabilities > -np.inf
+        owners, ranks = np.nonzero(exists | (np.arange(exists.shape[1]) == 0))
+        firsts, lengths = self.batch.offsets[owners], (self.batch.lengths * self.has_path)[owners]
+        rows = zip(ranks.tolist(), firsts.tolist(), (firsts + lengths).tolist(), strict=True)
+        states = np.concatenate([found.states[rank, first:stop] for rank, first, stop in rows])
+        return owners, {
+            "id": Coded(self.batch.ids, owners),
+            "length": self.batch.lengths[owners],
+            "log_probability": found.log_probabilities[owners, ranks],
+            "states": Paths(Coded(self.encoded.model.states, states), offsets_of(lengths)),
+            "rank": [rank or None for rank in ((ranks + 1) * self.has_path[owners]).tolist()],
+            "share": found.shares[owners, ranks],
+        }
+
+
+def decode(
+    model: Model,
+    data: Data,
+    *,
+    method: Method = "viterbi",
+    posteriors: bool = False,
+    top: int | None = None,
+    sample: int | None = None,
+    seed: int | Sequence[int] = 0,
+    state: str | None = None,
+    labels: Data | None = None,
+    use_labels: bool = False,
+    missing: Iterable[str] = (),
+    unknown: str | None = None,
+    jobs: int | None = None,
+) -> Decoding:
+    """The most probable path of each sequence, or its most probable state at each token."""
+    check_options(method, top, sample)
+    encoded = _encoded(model, data, labels, use_labels, missing, unknown)
+    check_cells(encoded.batch, len(model.states) * posteriors + (top or sample or 0))
+    problem = encoded.problem(jobs)
+    if method == "posterior" or posteriors or state is not None:
+        gamma = _gamma(encoded, problem, posteriors, method == "posterior", state)
+    else:
+        gamma = _Gamma(np.empty(0))
+    if gamma.likeliest is not None:
+        states = _legal(encoded, problem, gamma.likeliest)
+        scores, has_path = path_log_probabilities(encoded, states, jobs), gamma.totals > -np.inf
+        return Decoding(encoded, states, scores, has_path, gamma.table, None, gamma.track)
+    if sample:
+        totals, nodes = sampled_paths(problem, sample, np.ravel(seed).tolist())
+        paths = _states_of(model, nodes)
+        ranked = np.column_stack([path_log_probabilities(encoded, path, jobs) for path in paths])
+    else:
+        ranked, nodes = viterbi(problem, top or 1)
+        ranked, paths = np.minimum(ranked, 0), _states_of(model, nodes)
+        totals = forward(problem).totals if top else ranked[:, 0]
+    alternatives = None
+    if top or sample:
+        with np.errstate(invalid="ignore"):
+            alternatives = Alternatives(
+                paths, ranked, np.exp(np.minimum(ranked - totals[:, None], 0))
+            )
+    return Decoding(
+        encoded, paths[0], ranked[:, 0], totals > -np.inf, gamma.table, alternatives, gamma.track
+    )
+
+
+def posteriors(
+    model: Model,
+    data: Data,
+    *,
+    labels: Data | None = None,
+    use_labels: bool = False,
+    missing: Iterable[str] = (),
+    unknown: str | None = None,
+    jobs: int | None = None,
+) -> list[Floats]:
+    """P(state | the whole sequence), as position × state. NaN for an impossible sequence."""
+    encoded = _encoded(model, data, labels, use_labels, missing, unknown)
+    check_cells(encoded.batch, len(model.states))
+    table = _gamma(encoded, encoded.problem(jobs), keeps_table=True).table
+    assert table is not None
+    return [table[first:stop] for first, stop in pairwise(encoded.batch.offsets.tolist())]
+
+
+def _encoded(
+    model: Model,
+    data: Data,
+    labels: Data | None,
+    use_labels: bool,
+    missing: Iterable[str],
+    unknown: str | None,
+) -> Encoded:
+    batch = as_batch(data, model, labels)
+    return with_whole_runs(encode(model, batch, missing, unknown, use_labels or labels is not None))
+
+
+def check_options(method: str, top: int | None, sample: int | None) -> None:
+    check_choice("method", method, get_args(Method))
+    for name, count in ("top", top), ("sample", sample):
+        if count is not None:
+            check_range(name, count, 1, limits.TOP_PATHS)
+            if method == "posterior":
+                raise UserError(f"--{name} gives whole paths", "Leave out --method posterior.")
+    if top and sample:
+        raise UserError("--top ranks paths, and --sample draws them", "Choose one.")
+
+
+def check_cells(batch: Batch, cells_a_token: int) -> None:
+    if cells_a_token and int(batch.lengths.max()) * cells_a_token > limits.TABLE_CELLS:
+        problem = f"the options need over {limits.TABLE_CELLS:,} numbers for this sequence"
+        where = batch.where(batch.offsets[batch.lengths.argmax()])
+        raise UserError(problem, "Split it, or ask for less.", where)
+
+
+def tracked_states(model: Model, name: str) -> list[int]:
+    named = states_named(model)
+    if name not in named:
+        raise UserError(f"there is no state or group {quoted(name)}", suggestion(name, named))
+    return named[name]
+
+
+class _Gamma(NamedTuple):
+    """As much of the posteriors as is wanted: the whole table can be very large."""
+
+    totals: Floats
+    table: Floats | None = None
+    likeliest: Ints | None = None
+    track: Ints | None = None
+
+
+def _gamma(
+    encoded: Encoded,
+    problem: Problem,
+    keeps_table: bool,
+    keeps_likeliest: bool = False,
+    state: str | None = None,
+) -> _Gamma:
+    model, length = encoded.model, len(problem.sequences.rows)
+    tracked = [] if state is None else tracked_states(model, state)
+    table = np.empty((length, len(model.states))) if keeps_table else None
+    likeliest = np.empty(length, index_type(len(model.states))) if keeps_likeliest else None
+    track = np.empty(length, np.uint16) if tracked else None
+
+    def take(part: slice, by_node: Floats) -> None:
+        gamma = folded(model, by_node)
+        if table is not None:
+            table[part] = gamma
+        if likeliest is not None:
+            likeliest[part] = gamma.argmax(axis=1)
+        if track is not None:
+            track[part] = np.rint(gamma[:, tracked].sum(axis=1) * TRACK_STEPS)
+
+    totals = forward_backward.posteriors(problem, take)
+    if table is not None and totals.min() == -np.inf:
+        table[(totals == -np.inf).repeat(encoded.batch.lengths)] = np.nan
+    if table is not None and is_expanded(model):
+        np.minimum(table, 1, out=table)  # a sum over nodes can round up
+    return _Gamma(totals, table, likeliest, track)
+
+
+def _legal(encoded: Encoded, problem: Problem, likeliest: Ints) -> Ints:
+    """For span labels, the legal path with the most states expected to be right."""
+    model, offsets = encoded.model, encoded.batch.offsets
+    if not spans.mark_spans(model.states) or len(model.states) > limits.DENSE_STATES:
+        return likeliest
+    check_cells(encoded.batch, len(model.states))
+    gamma, size = _gamma(encoded, problem, keeps_table=True).table, len(model.states)
+    assert gamma is not None
+    end = np.ones(size) if model.end is None else np.sign(model.end)
+    legal = Parameters.dense(
+        np.sign(model.start), np.sign(model.leaving([*range(size)])[:, :size]), end
+    )
+    gains = Evidence(np.where(gamma > 0, gamma, -np.inf).T, in_logs=True)
+    return viterbi(
+        Problem(legal, gains, Sequences(np.arange(offsets[-1]), offsets), problem.jobs)
+    ).states[0]
+
+
+def _states_of(model: Model, nodes: Ints) -> Ints:
+    if not is_expanded(model):
+        return nodes
+    owners = expanded(model).owners.astype(index_type(len(model.states)))
+    return look_up(owners, nodes.ravel()).reshape(nodes.shape)
+
+
+def path_log_probabilities(encoded: Encoded, states: Ints, jobs: int | None = None) -> Floats:
+    """log P(tokens, path): the likelihood with every state given."""
+    observations, found = encoded.observations.split_by(states, len(encoded.model.states))
+    allowed = np.arange(len(encoded.model.states))[:, None] == found
+    if observations.allowed is not None:
+        allowed &= observations.allowed
+    problem = replace(observations, allowed=allowed).problem(encoded.model, jobs)
+    return np.minimum(forward(problem).totals, 0)

@@ -1,22 +1,28 @@
-"""Compares decoded states with the labels in the input."""
+"""Compares what was found with the labels in the input."""
 
 from collections import Counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hmmcli.results.decoding import Decoding, word_starts
-from hmmcli.sequences import WORD_STATES, Coded
+from hmmcli.alphabets import spans
+from hmmcli.arrays import Floats, Ints, distinct_pairs
+from hmmcli.errors import UserError, listed
+from hmmcli.model import Model, group_of
+from hmmcli.sequences import Coded
+
+if TYPE_CHECKING:
+    from hmmcli.results.decoding import Decoding
 
 _CONFUSIONS = 10
-_NO_PATH = ""
+NO_ANSWER = ""
 
 
 def _share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
-def _retrieval(right: int, predicted: int, labelled: int) -> dict[str, float | None]:
+def _retrieval(right: float, predicted: float, labelled: float) -> dict[str, float | None]:
     return {
         "precision": _share(right, predicted),
         "recall": _share(right, labelled),
@@ -24,62 +30,123 @@ def _retrieval(right: int, predicted: int, labelled: int) -> dict[str, float | N
     }
 
 
-class Score:
+def _tallied(texts: Coded, weights: Floats | None) -> dict[str, Any]:
+    counts = np.bincount(texts.codes, weights, len(texts.names)).tolist()
+    return {name: count for name, count in zip(texts.names, counts, strict=True) if count}
+
+
+def _by_name(
+    key: str, right: Counter[str], predicted: Counter[str], labelled: Counter[str]
+) -> list[Any]:
+    names = sorted({*labelled, *predicted}, key=lambda name: (-labelled[name], name))
+    return [
+        {key: name, "labelled": labelled[name]}
+        | _retrieval(right[name], predicted[name], labelled[name])
+        for name in names
+    ]
+
+
+class Confusions:
+    """How often each label met each prediction."""
+
     def __init__(self) -> None:
-        self._pairs: Counter[tuple[str, str]] = Counter()  # label, prediction
-        self._unknown = self._unknown_right = 0
-        self._words = np.zeros(3, np.int64)  # right, predicted, labelled
+        self.pairs: Counter[tuple[str, str]] = Counter()
 
-    def add(self, decoding: Decoding) -> None:
-        batch, predicted = decoding.encoded.batch, decoding.named(_NO_PATH).composed()
-        labels, width = batch.labels, len(predicted.names)
-        assert labels is not None
-        cells, counts = np.unique(
-            labels.codes.astype(int) * width + predicted.codes, return_counts=True
+    def add(self, labels: Coded, predicted: Coded, weights: Floats | None) -> None:
+        left, right, codes = distinct_pairs(
+            labels.codes, len(labels.names), predicted.codes, len(predicted.names)
         )
-        for cell, count in zip(cells.tolist(), counts.tolist(), strict=True):
-            self._pairs[labels.names[cell // width], predicted.names[cell % width]] += count
-        states = {name: code for code, name in enumerate(predicted.names)}
-        wanted = np.array([states.get(name, -1) for name in labels.names])[labels.codes]
-        unknown = decoding.encoded.at_each_token(decoding.encoded.is_unknown)
-        self._unknown += int(unknown.sum())
-        self._unknown_right += int((unknown & (wanted == predicted.codes)).sum())
-        if {*labels.names, *decoding.encoded.model.states} <= set(WORD_STATES):
-            self._add_words(decoding, labels, predicted)
+        for label, prediction, count in zip(
+            left, right, np.bincount(codes, weights).tolist(), strict=True
+        ):
+            self.pairs[labels.names[label], predicted.names[prediction]] += count
 
-    def _add_words(self, decoding: Decoding, labels: Coded, predicted: Coded) -> None:
-        batch = decoding.encoded.batch
-        true, found = (word_starts(states, batch.offsets) for states in (labels, predicted))
-        decoded = np.append(np.repeat(decoding.has_path, batch.lengths), False)
-        # A word is right when it runs from one shared boundary to the next, with none between.
-        either = true | found
-        shared = (true & found)[either]
-        right = shared[:-1] & shared[1:] & decoded[either][:-1]
-        self._words += right.sum(), (found & decoded).sum(), true.sum() - 1
+    @property
+    def right(self) -> float:
+        return sum(count for (label, found), count in self.pairs.items() if label == found)
 
-    def fields(self) -> dict[str, Any]:
+    def check_some_label_is(self, names: set[str], kind: str, remedy: str) -> None:
+        labels = dict.fromkeys(label for label, _ in self.pairs)
+        if names.isdisjoint(labels):
+            raise UserError(f"none of the labels ({listed(labels, 4)}) is {kind}", remedy)
+
+    def fields(self, kind: str) -> dict[str, Any]:
         labelled: Counter[str] = Counter()
         predicted: Counter[str] = Counter()
-        for (label, prediction), count in self._pairs.items():
+        for (label, prediction), count in self.pairs.items():
             labelled[label] += count
             predicted[prediction] += count
-        right, total = sum(self._pairs[name, name] for name in labelled), labelled.total()
-        names = sorted(
-            {*labelled, *predicted} - {_NO_PATH}, key=lambda name: (-labelled[name], name)
-        )
-        errors = [(pair, count) for pair, count in self._pairs.most_common() if pair[0] != pair[1]]
+        del predicted[NO_ANSWER]
+        right = Counter({name: self.pairs[name, name] for name in labelled})
+        errors = [(pair, count) for pair, count in self.pairs.most_common() if pair[0] != pair[1]]
         return {
-            "accuracy": right / total,
-            "known_accuracy": _share(right - self._unknown_right, total - self._unknown),
-            "unknown_accuracy": _share(self._unknown_right, self._unknown),
-            **(_retrieval(*self._words.tolist()) if self._words.any() else {}),
-            "by_state": [
-                {"state": name, "labelled": labelled[name]}
-                | _retrieval(self._pairs[name, name], predicted[name], labelled[name])
-                for name in names
-            ],
+            "accuracy": _share(self.right, self.pairs.total()) or 0.0,
+            f"by_{kind}": _by_name(kind, right, predicted, labelled),
             "confusions": [
                 {"label": label, "predicted": prediction or None, "count": count}
                 for (label, prediction), count in errors[:_CONFUSIONS]
             ],
+        }
+
+
+class Score:
+    """Of decoded states, and of the spans that they mark."""
+
+    def __init__(self, model: Model) -> None:
+        self._states, self._has_spans = model.states, spans.mark_spans(model.states)
+        self._all, self._unknown = Confusions(), Confusions()
+        self._names: set[str] = set()
+        self._spans: list[Counter[str]] = [
+            Counter(),
+            Counter(),
+            Counter(),
+        ]  # right, found, labelled
+
+    def add(self, decoding: "Decoding") -> None:
+        batch, predicted = decoding.batch, decoding.named(NO_ANSWER).composed()
+        labels = batch.labels
+        assert labels is not None
+        if set(labels.names).isdisjoint(predicted.names):  # they may name groups, as BED files do
+            predicted = predicted.renamed(group_of)
+        self._names.update(predicted.names)
+        weights = None if batch.weights is None else batch.weights.repeat(batch.lengths)
+        self._all.add(labels, predicted, weights)
+        if decoding.encoded.unknown_count:
+            at = np.flatnonzero(decoding.encoded.is_unknown())
+            self._unknown.add(
+                labels.select(at), predicted.select(at), None if weights is None else weights[at]
+            )
+        if self._has_spans:
+            self._add_spans(labels, predicted, batch.offsets, weights)
+
+    def _add_spans(
+        self, labels: Coded, predicted: Coded, offsets: Ints, weights: Floats | None
+    ) -> None:
+        true, found = (spans.find_spans(*each, offsets) for each in (labels, predicted))
+        true_types, types = (each.renamed(spans.type_of) for each in (labels, predicted))
+        starts, in_true, in_found = np.intersect1d(true[0], found[0], True, True)
+        numbers = np.array([[*types.names, name].index(name) for name in true_types.names])
+        is_same = numbers[true_types.codes[starts]] == types.codes[starts]
+        right = starts[is_same & (true[1][in_true] == found[1][in_found])]
+        for tally, (texts, at) in zip(
+            self._spans, ((types, right), (types, found[0]), (true_types, true[0])), strict=True
+        ):
+            tally.update(_tallied(texts.select(at), None if weights is None else weights[at]))
+
+    def check(self) -> None:
+        remedy = f"The states are {listed(self._states)}. Choose the labels with --state-column."
+        self._all.check_some_label_is(self._names, "a state of the model", remedy)
+
+    def fields(self) -> dict[str, Any]:
+        fields, unknown = self._all.fields("state"), self._unknown.pairs.total()
+        of_spans = _retrieval(*(tally.total() for tally in self._spans)) if self._has_spans else {}
+        return {
+            **of_spans,
+            "accuracy": fields["accuracy"],
+            "known_accuracy": _share(
+                self._all.right - self._unknown.right, self._all.pairs.total() - unknown
+            ),
+            "unknown_accuracy": _share(self._unknown.right, unknown),
+            **({"by_type": _by_name("type", *self._spans)} if self._has_spans else {}),
+            **fields,
         }

@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Floats, log, normalised
-from hmmcli.engine.arithmetic import log_sum
-from hmmcli.engine.chain import reachable
 from hmmcli.errors import listed
-from hmmcli.model import Model
+from hmmcli.expansion import expanded, folded, is_expanded
+from hmmcli.model import Channel, Model, SparseTransitions
+from hmmcli.results.long_run import long_run, reached_from
 
-_LEAST_FLOAT = 5e-324
-_TYPICAL = 6
+_LISTED = 6
 _ALIKE = 1e-9
 
 
@@ -19,69 +18,83 @@ class StateProfile(NamedTuple):
     name: str
     share: float
     stay: float  # expected tokens in a row
-    typical: list[str]
-
-
-def long_run_shares(model: Model) -> Floats:
-    """Each state's share of a very long sequence; with `end`, of very many sequences."""
-    moves = model.transitions
-    if model.end is not None:
-        moves = moves + np.outer(model.end, model.start)
-    reach = reachable(moves)
-    recurs = np.asarray((reach <= reach.T).all(axis=1))
-    size = len(moves)
-    # Eliminating states one by one (Grassmann, Taksar and Heyman) never subtracts, so it stays
-    # accurate on sticky chains. The start is one more row, which nothing enters.
-    table, kept = np.vstack([moves, model.start]), np.ones(size, bool)
-    leaders = recurs & (reach.argmax(axis=1) == np.arange(size))  # one in each closed class
-    order = np.concatenate([np.flatnonzero(~recurs), np.flatnonzero(recurs & ~leaders)])
-    arrivals = []
-    for state in order:
-        kept[state] = False
-        leaving = table[state] @ kept or _LEAST_FLOAT
-        sources = np.flatnonzero(table[:, state] * np.append(kept, True))
-        arrivals.append(log(table[:size, state] * kept) - np.log(leaving))
-        table[sources] += np.outer(table[sources, state], table[state] * kept / leaving)
-    weights = np.where(leaders, 0, -np.inf)  # logarithms: a chain that drifts spans any range
-    for state, arriving in zip(order[::-1], arrivals[::-1], strict=True):
-        weights[state] = log_sum(weights + arriving) if recurs[state] else -np.inf
-    classes = np.where(reach[leaders], weights, -np.inf)
-    result: Floats = table[size, leaders] @ np.exp(classes - log_sum(classes)[:, None])
-    return result
+    likeliest: list[tuple[str, float]]  # symbols, with their probabilities
+    typical: list[str]  # symbols that set it apart from the other states
 
 
 def profiles(model: Model, occupancy: Floats | None = None) -> list[StateProfile]:
     """With each state's share of `occupancy`, or else of the long run."""
-    weights = long_run_shares(model) if occupancy is None else normalised(occupancy)
-    emissions = model.emissions[:, : len(model.symbols)]
-    overall = (weights + 1e-6) @ emissions
-    with np.errstate(divide="ignore"):
-        stays = 1 / (1 - model.transitions.diagonal()).clip(0)
+    by_node = long_run(model) if occupancy is None or is_expanded(model) else occupancy
+    shares = np.minimum(folded(model, by_node) if occupancy is None else normalised(occupancy), 1)
+    names = [_named(channel, symbol) for channel in model.channels for symbol in channel.symbols]
+    emissions = np.hstack([c.emissions[:, : len(c.symbols)] for c in model.channels])
+    overall = (np.nan_to_num(shares) + 1e-6) @ emissions
     found = []
-    for name, row, share, stay in zip(model.states, emissions, weights, stays, strict=True):
-        # Typical symbols are both common in the state and more common there than elsewhere.
+    for name, row, share, stay in zip(
+        model.states, emissions, shares, _stays(model, by_node), strict=True
+    ):
         some = np.flatnonzero(row > 1e-12)
         merit = row[some] * (log(row[some] / overall[some]) + 0.01)
-        best = np.argsort(-merit, kind="stable")[:_TYPICAL]
-        typical = [model.symbols[at] for at in some[best[merit[best] > merit.max(initial=0) / 100]]]
-        found.append(StateProfile(name, float(share), float(stay), typical))
+        best = np.argsort(-merit, kind="stable")[:_LISTED]
+        typical = some[best[merit[best] > merit.max(initial=0) / 100]]
+        # Among many channels, the likeliest symbols would be the same in every state.
+        shown = (
+            typical
+            if len(model.channels) > 1
+            else some[np.argsort(-row[some], kind="stable")[:_LISTED]]
+        )
+        likeliest = [(names[at], float(row[at])) for at in shown if row[at] >= 0.0005]
+        found.append(
+            StateProfile(name, float(share), float(stay), likeliest, [names[at] for at in typical])
+        )
     return found
 
 
+def _named(channel: Channel, symbol: str) -> str:
+    return f"{channel.name}={symbol}" if channel.name else symbol
+
+
+def _stays(model: Model, by_node: Floats) -> Floats:
+    """A state's tokens over the times that it is left, or its own row's word where it dies out."""
+    chain, size = expanded(model), len(model.states)
+    is_loop = chain.owners[chain.sources] == chain.owners[chain.targets]
+    staying = np.bincount(chain.sources[is_loop], chain.transitions[is_loop], chain.size).astype(
+        np.float64
+    )
+    if chain.backoff is not None and chain.wider is not None:
+        staying += chain.backoff * chain.wider
+    leaving = (1 - staying).clip(0)
+    settled = np.arange(size) + (model.second_order is not None) * size * np.arange(1, size + 1)
+    waits = np.array([model.min_stay.get(state, 1) - 1 for state in model.states])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        by_row, tokens = waits + 1 / leaving[settled], folded(model, by_node)
+        if not is_expanded(model):
+            return by_row
+        return np.where(tokens > 1e-12, tokens / folded(model, by_node * leaving), by_row)
+
+
 def unreachable_states(model: Model) -> list[str]:
-    reached = reachable(model.transitions)[model.start > 0].any(axis=0)
-    return [model.states[at] for at in np.flatnonzero(~reached)]
+    reached = folded(model, reached_from(expanded(model)).astype(np.float64))
+    return [model.states[at] for at in np.flatnonzero(reached == 0)]
 
 
 def interchangeable_states(model: Model) -> list[list[str]]:
     """Groups that no data can tell apart: they emit alike, and move alike or as mirror images."""
-    leaving = model.rows()["transitions"]
-    fingerprints = model.emissions @ np.cos(np.arange(model.emissions.shape[1]))
+    if is_expanded(model) or isinstance(model.transitions, SparseTransitions):
+        return []
+    leaving = model.leaving([*range(len(model.states))])
+    fingerprints = np.zeros(len(leaving))
+    for channel in model.channels:
+        fingerprints += channel.emissions @ np.cos(np.arange(channel.outcomes))
+        for context in channel.contexts:
+            fingerprints += np.bincount(
+                context.states, context.probabilities * np.cos(context.cells), len(leaving)
+            )
 
     def alike(one: int, other: int) -> bool:
         swap = np.arange(leaving.shape[1])
         swap[[one, other]] = other, one
-        return _close(model.emissions[one], model.emissions[other]) and (
+        return all(_close(c.emissions[one], c.emissions[other]) for c in model.channels) and (
             _close(leaving[one], leaving[other]) or _close(leaving[one], leaving[other, swap])
         )
 

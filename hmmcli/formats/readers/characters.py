@@ -8,10 +8,11 @@ from unicodedata import normalize
 
 import numpy as np
 
+from hmmcli.alphabets.spans import WORD_STATES
 from hmmcli.arrays import Ints, index_type, offsets_of
 from hmmcli.formats.readers.options import Source
 from hmmcli.formats.readers.words import by_lines
-from hmmcli.sequences import WORD_STATES, Batch, Coded, Origins
+from hmmcli.sequences import Batch, Coded, Origins
 
 _RUN = 1 << 18
 _HEADER = re.compile(r"(>.*)")  # several times faster to search for

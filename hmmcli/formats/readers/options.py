@@ -6,9 +6,9 @@ from enum import StrEnum
 from shlex import quote
 from typing import NamedTuple
 
+from hmmcli.alphabets.spans import WORD_STATES
 from hmmcli.errors import UserError, listed
 from hmmcli.formats.readers.text import Block, whole_records
-from hmmcli.sequences import WORD_STATES
 
 # The options that each name one column, other than the tokens'.
 ROLES = ("id_column", "state_column", "time_column", "weight_column", "class_column")

@@ -4,27 +4,36 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from hmmcli.errors import UserError
-from hmmcli.formats.files import split_extension
+from hmmcli.errors import UserError, quoted
+from hmmcli.sequences import Coded
 
 if TYPE_CHECKING:
     from hmmcli.results.decoding import Decoding
 
-_MODULES = {"columns": "columns", "conllu": "columns", "csv": "csv", "bed": "bed"}
-_EXTENSIONS = {f".{name}": name for name in ("tsv", "json", "tagged", "conllu", "csv", "bed")}
-_EXTENSIONS |= {".conll": "columns"} | dict.fromkeys((".fa", ".fasta", ".fna", ".faa"), "fasta")
+# Formats that lay tokens and states out in their own way. Each has a function of its name.
+LAYOUTS = {
+    **dict.fromkeys(("tokens", "chars", "fasta", "tagged", "words"), "lines"),
+    **dict.fromkeys(("columns", "conllu"), "columns"),
+    **dict.fromkeys(("bed", "bedgraph"), "tracks"),
+    "csv": "sheets",
+}
 
 
-def format_of(path: str) -> str | None:
-    return _EXTENSIONS.get(split_extension(path)[1])
-
-
-def labelled_writer(format_name: str) -> Callable[[Iterable["Decoding"]], Iterator[str]]:
-    """The function, named after its format, that writes tokens and states that way."""
-    module = import_module(f"{__name__}.{_MODULES.get(format_name, 'lines')}")
-    writer: Callable[[Iterable[Decoding]], Iterator[str]] = getattr(module, format_name)
-    return writer
+def laid_out(format_name: str, results: Iterable["Decoding"]) -> Iterator[str]:
+    return getattr(import_module(f"{__name__}.{LAYOUTS[format_name]}"), format_name)(results)
 
 
 def cannot_hold(format_name: str, what: str, where: str = "", other: str = "json") -> UserError:
     return UserError(f"{format_name} output cannot hold {what}", f"Use --format {other}.", where)
+
+
+def is_word(name: str) -> bool:
+    return name.split() == [name] and "\0" not in name
+
+
+def check_held(
+    format_name: str, texts: Coded, fits: Callable[[str], bool], where: Callable[[int], str]
+) -> None:
+    if (at := texts.first([not fits(name) for name in texts.names])) is not None:
+        what = quoted(texts.at(at)) if texts.at(at) else "a missing observation"
+        raise cannot_hold(format_name, what, where(at), "csv or --format json")

@@ -1,14 +1,16 @@
 """Decoded sequences with a token on each line: `columns` and `conllu`."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from unicodedata import normalize
 
 import numpy as np
 
 from hmmcli.arrays import ranges
 from hmmcli.formats.text import visible
-from hmmcli.formats.writers.joining import followed, interleaved
-from hmmcli.formats.writers.lines import check_held, is_word
+from hmmcli.formats.writers import check_held, is_word
+from hmmcli.formats.writers.joining import each_joined, followed, interleaved
 from hmmcli.results.decoding import Decoding
 from hmmcli.sequences import SLOT, Batch, Coded, Echo
 
@@ -28,38 +30,65 @@ def _filled_in(batch: Batch, echo: Echo, states: Coded) -> str:
     return "".join(parts)
 
 
+def _is_form(name: str) -> bool:
+    return _is_cell(name) and not re.search(r"\s\s", name)
+
+
 def _written(results: Iterable[Decoding], format_name: str) -> Iterator[str]:
-    separator = ""
+    separator, ids = "", Counter[str]()
     for result in results:
-        batch, states = result.encoded.batch, result.named(_NO_STATE)
-        check_held(format_name, states, _is_cell, batch.where)
+        batch, states = result.batch, result.named(_NO_STATE)
+        check_held(
+            format_name, states, is_word if format_name == "conllu" else _is_cell, batch.where
+        )
         yield separator
+        separator = ""
         if batch.echo and batch.format == format_name:
             yield _filled_in(batch, batch.echo, states)
-            separator = (
-                "" if _BLANK_END.search(batch.echo.template[-200:]) else "\n"
-            )  # before another file's
-            continue
-        check_held(format_name, batch.tokens, _is_cell, batch.where)
-        yield from (_new_conllu if format_name == "conllu" else _new_columns)(batch, states)
-        separator = ""
+            # Another file's sequences must start after a blank line.
+            separator = "" if _BLANK_END.search(batch.echo.template[-200:]) else "\n"
+        elif format_name == "conllu":
+            yield from _new_conllu(result, states, ids)
+        else:
+            yield from _new_columns(batch, states)
 
 
 def _new_columns(batch: Batch, states: Coded) -> Iterator[str]:
-    labels = Coded([f"\t{name}" for name in states.names], states.codes)
-    return interleaved(batch.tokens, followed(labels, batch.offsets, "\n", "\n\n"))
+    for channel in batch.channels:
+        check_held("columns", channel, _is_cell, batch.where)
+    cells = [Coded([f"{name}\t" for name in names], codes) for names, codes in batch.channels]
+    return interleaved(*cells, followed(states, batch.offsets, "\n", "\n\n"))
 
 
-def _new_conllu(batch: Batch, states: Coded) -> Iterator[str]:
-    longest = int(batch.lengths.max())
+def _new_conllu(result: Decoding, states: Coded, used: Counter[str]) -> Iterator[str]:
+    batch, model = result.batch, result.encoded.model
+    forms, longest = batch.tokens.renamed(lambda name: name or "_"), int(batch.lengths.max())
+    check_held("conllu", forms, _is_form, batch.where)
     numbers = ranges(np.zeros_like(batch.lengths), batch.lengths)
     numbers[batch.offsets[:-1]] = longest + np.arange(len(batch))
     heads = [f"{number + 1}\t" for number in range(longest)]
-    heads += [f"# sent_id = {visible(id_)}\n1\t" for id_ in batch.ids]
-    tails = Coded([f"\t_\t{name}" + "\t_" * 6 for name in states.names], states.codes)
+    for id_, text in zip(batch.ids, each_joined(forms, batch.offsets, " "), strict=True):
+        heads.append(f"# sent_id = {_sentence_id(id_, used)}\n# text = {text}\n1\t")
+    is_xpos = [name.upper() for name in model.columns.get("state_column", ())] == ["XPOS"]
+    tails = [
+        "\t_" * (1 + is_xpos) + f"\t{name}" + "\t_" * (6 - is_xpos)
+        for name in states.composed().names
+    ]
     return interleaved(
-        Coded(heads, numbers), batch.tokens, followed(tails, batch.offsets, "\n", "\n\n")
+        Coded(heads, numbers),
+        forms,
+        followed(Coded(tails, states.composed().codes), batch.offsets, "\n", "\n\n"),
     )
+
+
+def _sentence_id(id_: str, used: Counter[str]) -> str:
+    """CoNLL-U wants them unique, without spaces, and keeps the slash for parallel treebanks."""
+    name = stem = re.sub(r"[\s/]", "_", visible(normalize("NFC", id_)))
+    while used[name]:
+        used[stem] += 1
+        name = f"{stem}-{used[stem]}"
+    used[name] += 1
+    return name
 
 
 def columns(results: Iterable[Decoding]) -> Iterator[str]:

@@ -1,14 +1,13 @@
 """Joins coded texts without a Python step for each token."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
-from hmmcli.arrays import Ints
+from hmmcli.arrays import Ints, offsets_of, stretch_sums
+from hmmcli.results.columns import SLICE
 from hmmcli.sequences import Coded
-
-SLICE = 1 << 17
-_SEAM = "\0"  # no file may hold it, and writers escape or refuse names that do
 
 
 def interleaved(*columns: Coded) -> Iterator[str]:
@@ -30,4 +29,8 @@ def followed(texts: Coded, offsets: Ints, between: str, after: str) -> Coded:
 
 def each_joined(texts: Coded, offsets: Ints, between: str) -> list[str]:
     """One string for each sequence."""
-    return "".join(interleaved(followed(texts, offsets, between, _SEAM))).split(_SEAM)[:-1]
+    whole = "".join(interleaved(Coded([name + between for name in texts.names], texts.codes)))
+    widths, filled = np.array([len(name + between) for name in texts.names]), np.diff(offsets) > 0
+    sizes = np.zeros(len(filled), np.int64)
+    sizes[filled] = stretch_sums(widths, texts.codes, offsets_of(np.diff(offsets)[filled]))
+    return [whole[a : max(b - len(between), a)] for a, b in pairwise(offsets_of(sizes).tolist())]

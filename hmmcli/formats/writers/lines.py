@@ -1,32 +1,21 @@
 """Decoded or sampled sequences, one to a line: `tagged`, `words`, `tokens` and `chars`."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from hmmcli.errors import UserError, listed, quoted
-from hmmcli.formats.writers import cannot_hold
+from hmmcli.alphabets import spans
+from hmmcli.errors import UserError, listed
+from hmmcli.formats.writers import check_held, is_word
 from hmmcli.formats.writers.joining import each_joined, followed, interleaved
-from hmmcli.results.decoding import Decoding, word_starts
-from hmmcli.sequences import WORD_STATES, Coded
+from hmmcli.results.decoding import Decoding
+from hmmcli.sequences import Coded
 
 _FASTA_WIDTH = 70
 
 
-def is_word(name: str) -> bool:
-    return name.split() == [name] and "\0" not in name
-
-
 def is_label(name: str) -> bool:
     return is_word(name) and "/" not in name
-
-
-def check_held(
-    format_name: str, texts: Coded, fits: Callable[[str], bool], where: Callable[[int], str]
-) -> None:
-    if (at := texts.first([not fits(name) for name in texts.names])) is not None:
-        what = quoted(texts.at(at)) if texts.at(at) else "a missing observation"
-        raise cannot_hold(format_name, what, where(at), "csv or --format json")
 
 
 def tokens(results: Iterable[Decoding]) -> Iterator[str]:
@@ -69,17 +58,19 @@ def tagged(results: Iterable[Decoding]) -> Iterator[str]:
 def words(results: Iterable[Decoding]) -> Iterator[str]:
     for result in results:
         batch, states = result.encoded.batch, result.encoded.model.states
-        if not set(states) <= set(WORD_STATES):
+        if not spans.mark_words(states):
             problem = f"words output needs the states B, M, E and S, not {listed(states)}"
             raise UserError(problem, "Train the model with --input-format segmented.")
         check_held("words", batch.tokens, is_word, batch.where)
-        starts = word_starts(result.named(), batch.offsets)
+        starts = np.zeros(len(result.states) + 1, bool)
+        starts[spans.find_spans(*result.named(), batch.offsets)[0]] = True
         if batch.spaces is not None:
             starts[batch.spaces] = True
         starts[batch.offsets] = False
-        names = batch.tokens.names
+        names = batch.channels[0].names
         spaced = Coded(
-            [*names, *[f" {name}" for name in names]], batch.tokens.codes + len(names) * starts[:-1]
+            [*names, *[f" {name}" for name in names]],
+            batch.channels[0].codes + len(names) * starts[:-1],
         )
         lines = np.array(each_joined(spaced, batch.offsets, ""), object) * result.has_path
         if batch.format in ("chars", "segmented", "tokens", "tagged"):  # blank lines stay

@@ -1,0 +1,22 @@
+"""Where the two training commands put their model and their report."""
+
+from typing import Annotated
+
+from hmmcli.cli.options import format_option
+from hmmcli.cli.outputs import REPORTS, Destination
+from hmmcli.errors import UserError
+from hmmcli.formats.model_files import check_model_name
+
+ReportFormat = Annotated[
+    str | None, format_option(REPORTS, "table; the others put the full report on standard output")
+]
+
+
+def report_destination(output: str, report_format: str | None, traced: bool = False) -> Destination:
+    check_model_name(output)
+    destination = Destination(None, report_format, REPORTS, "table", traced)
+    if output == "-" and (destination.format != "table" or traced):
+        raise UserError(
+            "the model and the report cannot share standard output", "Name a file with -o."
+        )
+    return destination

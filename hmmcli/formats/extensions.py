@@ -1,0 +1,30 @@
+"""What a file's extension promises."""
+
+from hmmcli.formats.files import split_extension
+
+MODEL = "a model"
+_KINDS = {
+    "tsv": ".tsv",
+    "csv": ".csv",
+    "json": ".json",
+    "jsonl": ".jsonl .ndjson",
+    "tagged": ".tagged",
+    "columns": ".conll",
+    "conllu": ".conllu",
+    "fasta": ".fa .fasta .fna .faa",
+    "bed": ".bed",
+    "bedgraph": ".bedgraph .bg",
+    "dot": ".dot .gv",
+    MODEL: ".yaml .yml .npz",
+    "a picture": ".png .svg .pdf .jpg .jpeg .gif .tif .tiff .webp .eps .ps .bmp",
+    "a spreadsheet": ".xlsx .xls .xlsm .ods .numbers",
+    "a document": ".html .htm .xml .md .tex .doc .docx .odt .rtf .toml",
+    "a genome track": ".gff .gff3 .gtf .wig .bw .bigwig .bb .bigbed .vcf .bcf .sam .bam .cram .fastq .fq",
+    "binary data": ".parquet .feather .arrow .h5 .hdf5 .npy .pkl .pickle .rds .rdata .sav .dta .mat .db .sqlite .zip .tar .7z",
+}
+
+
+def kind_of(path: str) -> str | None:
+    """One of our formats, or a few words for another's. None for `.txt` and the like."""
+    extension = split_extension(path)[1]
+    return next((kind for kind, known in _KINDS.items() if extension in known.split()), None)

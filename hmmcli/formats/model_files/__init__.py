@@ -1,0 +1,84 @@
+"""Loads and saves a model in the format that its path names."""
+
+import os
+import warnings
+
+import numpy as np
+
+from hmmcli import limits
+from hmmcli.errors import Notify, UserError
+from hmmcli.formats import files
+from hmmcli.formats.extensions import MODEL, kind_of
+from hmmcli.formats.model_files.yaml_reader import read_yaml_model
+from hmmcli.formats.readers.text import display_name, read_chunks
+from hmmcli.model import Model
+
+_NUMBER_CHARACTERS = 30
+
+
+def is_npz(path: str) -> bool:
+    return path.lower().endswith(".npz")
+
+
+def check_model_name(path: str) -> None:
+    """Refuses a name that promises something other than what would be written."""
+    is_packed_npz = files.split_extension(path)[1] == ".npz" and not is_npz(path)
+    if is_packed_npz or kind_of(path) not in (None, MODEL):
+        raise UserError("a model cannot be saved under this extension", "Use .yaml or .npz.", path)
+
+
+def load(path: "str | os.PathLike[str]", notify: Notify = warnings.warn) -> Model:
+    """A model from YAML or `.npz`. `notify` hears of rows that were rescaled."""
+    path = os.fspath(path)
+    if is_npz(path):
+        from hmmcli.formats.model_files.npz import read_npz_model
+
+        return read_npz_model(path, notify)
+    name, chunks, size = display_name(path), [], 0
+    for chunk in read_chunks(path, "utf-8", encoding_remedy="Save the model as UTF-8."):
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > limits.YAML_CHARACTERS:
+            raise _too_large(name)
+    return read_yaml_model("".join(chunks), name, notify)
+
+
+def save(model: Model, path: "str | os.PathLike[str]") -> None:
+    """As `.npz` if the path ends so, and otherwise as YAML. An old file is replaced whole."""
+    check_model_name(path := os.fspath(path))
+    for channel in model.channels:  # whatever is saved must load
+        limits.check_model_size(len(model.states), channel.outcomes, path, is_dense=False)
+    if is_npz(path):
+        from hmmcli.formats.model_files.npz import write_npz_model
+
+        with files.replacing(path) as stream:
+            write_npz_model(model, stream)
+        return
+    from hmmcli.formats.model_files.yaml_writer import yaml_lines
+
+    size = 0
+    with files.text_output(path) as write:
+        for text in yaml_lines(model):
+            size += len(text)
+            if size > limits.YAML_CHARACTERS:
+                raise _too_large(path)
+            write(text)
+
+
+def check_room(path: str, model: Model) -> None:
+    """Refuses, before training, a model that YAML might not hold afterwards."""
+    numbers = sum(map(np.count_nonzero, model.parts().values()))
+    # Training can leave a row sparse enough to be written with its names, but then half is gone.
+    names = sum(len(symbol) for channel in model.channels for symbol in channel.symbols)
+    worst = max(
+        _NUMBER_CHARACTERS * numbers,
+        _NUMBER_CHARACTERS * numbers / 2
+        + names * min(len(model.states), numbers / len(model.symbols)),
+    )
+    if not is_npz(path) and worst + names > limits.YAML_CHARACTERS:
+        raise _too_large(path)
+
+
+def _too_large(name: str) -> UserError:
+    problem = f"a YAML model may have at most {limits.YAML_CHARACTERS:,} characters"
+    return UserError(problem, "Keep a model this large in a .npz file.", name)

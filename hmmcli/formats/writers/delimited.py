@@ -1,0 +1,95 @@
+"""A result's columns as TSV or CSV, under one header row. A spreadsheet runs none of it."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from hmmcli.errors import quoted
+from hmmcli.formats.numbers import exact_forms
+from hmmcli.formats.spreadsheets import guarded
+from hmmcli.formats.text import visible
+from hmmcli.formats.writers import cannot_hold
+from hmmcli.formats.writers.joining import each_joined
+from hmmcli.results.columns import ByName, Column, Paths, Probabilities, Table, values_of
+from hmmcli.sequences import Coded
+
+_NEEDS_QUOTES = re.compile(r'[,;\t"\n\r]')
+_NEEDS_CARE = re.compile(r"""[\\,;"]|\0[=+@'-]""")
+_CALLS = re.compile(r"=|[+@-].*?[(|!]")
+
+
+def _in_quotes(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def tsv_cell(text: str) -> str:
+    """With escapes for control characters and the start of a formula. `-LRB-` is none."""
+    text = visible(text.replace("\\", "\\\\"))
+    if _CALLS.match(text):
+        return f"\\x{ord(text[0]):02x}{text[1:]}"
+    return _in_quotes(text) if text.startswith('"') else text
+
+
+def csv_cell(text: str) -> str:
+    text = guarded(text.replace("\0", "\\x00"))
+    return _in_quotes(text) if _NEEDS_QUOTES.search(text) else text
+
+
+def delimited(tables: Iterable[Table], separator: str) -> Iterator[str]:
+    """Nothing is written before the first rows exist, so that an early error leaves no header."""
+    cell, is_first = tsv_cell if separator == "\t" else csv_cell, True
+    for table in tables:
+        columns = [cells for column in table.values() for cells in _cells(column, cell)]
+        rows = map(separator.join, zip(*columns, strict=True))
+        names = (
+            name
+            for key, c in table.items()
+            for name in (c.names if isinstance(c, ByName) else [key])
+        )
+        header = [separator.join(map(cell, names))] if is_first else []
+        yield "\n".join([*header, *rows, ""])
+        is_first = False
+
+
+def _cells(column: Column, cell: Callable[[str], str]) -> list[list[str]]:
+    if isinstance(column, ByName):
+        return list(map(_numbers, column.values.T))
+    if isinstance(column, np.ndarray):
+        return [_numbers(column)]
+    if isinstance(column, Probabilities):
+        return [values_of(column)]
+    if isinstance(column, Coded):
+        return [Coded(_texts(column.names, cell), column.codes).texts()]
+    if isinstance(column, Paths):
+        return [_paths(column, cell)]
+    if column and isinstance(column[0], str):
+        return [_texts(column, cell)]
+    return [[cell(" ".join(each)) if isinstance(each, list) else _number(each) for each in column]]
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None or value != value else str(value)
+
+
+def _is_plain(texts: Sequence[str]) -> bool:
+    return "".join(texts).isprintable() and not _NEEDS_CARE.search("\0".join(["", *texts]))
+
+
+def _texts(texts: Sequence[str], cell: Callable[[str], str]) -> list[str]:
+    return list(texts if _is_plain(texts) else map(cell, texts))
+
+
+def _numbers(values: np.ndarray) -> list[str]:
+    """Shortest exact forms; an undefined one is an empty cell."""
+    texts = exact_forms(values + 0)  # adding 0 turns -0.0 into 0.0
+    return [text.replace("nan", "") for text in texts] if np.isnan(values).any() else texts
+
+
+def _paths(paths: Paths, cell: Callable[[str], str]) -> list[str]:
+    states, offsets = paths
+    if (at := states.first([name.split() != [name] for name in states.names])) is not None:
+        what = f"the state {quoted(states.at(at))} in a list separated by spaces"
+        raise cannot_hold("tsv" if cell is tsv_cell else "csv", what, other="json or --format csv")
+    joined = each_joined(states, offsets, " ")
+    return joined if _is_plain(states.names) else list(map(cell, joined))
