@@ -19,7 +19,10 @@ LOOPS = Path("hmmcli/engine/loops")
 SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 WIDER_INSTRUCTIONS = {"x86_64_v3": [], "x86_64_v4": ["-mprefer-vector-width=512"]}
-DIRECTIVES = "boundscheck=False,wraparound=False,initializedcheck=False,cdivision=True,legacy_implicit_noexcept=True"
+DIRECTIVES = (
+    "boundscheck=False,wraparound=False,initializedcheck=False,"
+    "cdivision=True,legacy_implicit_noexcept=True"
+)
 
 
 def target_flags() -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
@@ -59,6 +59,11 @@ def tally(index: Ints, size: int) -> Ints:
     for at in range(0, len(index), _SLICE):
         counts += np.bincount(index[at : at + _SLICE], minlength=size)
     return counts
+
+
+def sums_by(index: Ints, values: NDArray[Any], size: int = 0) -> Floats:
+    """The sum of the values at each index."""
+    return np.bincount(index, values, size).astype(np.float64, copy=False)
 
 
 def distinct_pairs(

@@ -76,7 +76,7 @@ def _new_batch(data: Sequence[Any] | np.ndarray, model: Model | None) -> Batch:
             else names
         )
     else:
-        channels = [_numbered(data, model and model.symbols) or _named(data, MISSING)]
+        channels = [_numbered(data, model.symbols if model else None) or _named(data, MISSING)]
     origins = Origins(offsets[:-1], np.arange(1, len(offsets)))
     return Batch(
         _SOURCE, channels, offsets, origins, names, format="chars" if is_text else "tokens"

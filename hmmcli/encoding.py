@@ -81,10 +81,13 @@ def encode(
     """
     if unknown is not None:
         check_choice("unknown", unknown, [*Unknown])
+    if len(batch.channels) == 1 < len(model.channels):
+        names = tuple(channel.name for channel in model.channels)
+        batch = replace(batch, channels=_split_steps(batch, len(names)), channel_names=names)
     absent, found, unknowns = missing_tokens(missing), [], {}
     for channel, tokens in zip(model.channels, _by_channel(model, batch), strict=True):
         if tokens.names is channel.symbols and len(absent) == 1:  # a program's own numbers
-            outcomes = np.arange(len(tokens.names))
+            outcomes: Ints = np.arange(len(tokens.names))
         else:
             outcomes = _outcomes(model, channel, batch, tokens.names, absent)
         if blanked:
@@ -114,7 +117,7 @@ def missing_tokens(missing: Iterable[str]) -> set[str]:
 def _by_channel(model: Model, batch: Batch) -> list[Coded]:
     wanted, given = [channel.name for channel in model.channels], batch.channel_names
     if len(batch.channels) == 1:
-        return batch.channels if len(wanted) == 1 else _split_steps(batch, len(wanted))
+        return batch.channels
     if set(wanted) <= set(given):
         return [batch.channels[given.index(name)] for name in wanted]
     # Columns that go by number on one side can only be matched in order.

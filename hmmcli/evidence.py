@@ -1,7 +1,7 @@
 """A token is a row of evidence: a likelihood for each state.
 
 Channels multiply rows, a context picks another row, a known label zeroes the other states, and a
-missing value is a row of ones. Expected counts come back by row, and go to the entries that made it.
+missing value is a row of ones. Expected counts come back by row, to the entries that made it.
 """
 
 from collections.abc import Sequence
@@ -22,6 +22,7 @@ from hmmcli.arrays import (
     log,
     look_up,
     offsets_of,
+    sums_by,
 )
 from hmmcli.engine.problem import Evidence, Problem, Sequences
 from hmmcli.expansion import expanded
@@ -170,11 +171,11 @@ class ChannelTable:
             own = gamma[listed[1]] * divided(context.probabilities[listed[0]], result)
             gamma[listed[1]] -= own
             entries, counts = np.append(listed[0], weights[0]), np.append(own, gamma[weights[1]])
-            found.append(np.bincount(entries, counts, len(context.cells)).astype(np.float64))
+            found.append(sums_by(entries, counts, len(context.cells)))
         width = self._outcomes + 1  # the last column takes what was not observed
         columns = np.where(self._now < 0, width - 1, self._now)
         cells = np.arange(len(gamma))[:, None] * width + columns
-        plain = np.bincount(cells.ravel(), gamma.ravel(), len(gamma) * width).reshape(-1, width)
+        plain = sums_by(cells.ravel(), gamma.ravel(), len(gamma) * width).reshape(-1, width)
         return [plain[:, :-1], *reversed(found)]
 
 

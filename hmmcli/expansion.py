@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, divided, normalised
+from hmmcli.arrays import Floats, Ints, divided, normalised, sums_by
 from hmmcli.engine.problem import Parameters
 from hmmcli.model import SECOND_ORDER, START, TRANSITIONS, Model, Parts, SparseTransitions
 
@@ -101,7 +101,7 @@ def transition_counts(model: Model, counts: "ExpectedCounts") -> Parts:
         more = [counts.end] * ends + [counts.backoff]
         return found | {TRANSITIONS: np.concatenate([counts.transitions, *more])}
     if not is_expanded(model):
-        moves = np.zeros((size, size + ends))
+        moves: Floats = np.zeros((size, size + ends))
         moves[chain.sources, chain.targets] = counts.transitions
         moves[:, size:] = counts.end[:, None]
         return found | {TRANSITIONS: moves}
@@ -110,9 +110,9 @@ def transition_counts(model: Model, counts: "ExpectedCounts") -> Parts:
     cells = histories[chain.sources], chain.owners[chain.targets]
     np.add.at(moves, cells, counts.transitions * is_free)
     if ends:
-        moves[:, size] = np.bincount(histories, counts.end)
+        moves[:, size] = sums_by(histories, counts.end)
         # A forced step shows only that the sequence did not end, not where else it would have gone.
-        stays = np.bincount(cells[0], counts.transitions * ~is_free, len(moves))
+        stays = sums_by(cells[0], counts.transitions * ~is_free, len(moves))
         moves[:, :size] += stays[:, None] * normalised(leaving[:, :size])
     if (pairs := model.second_order) is None:
         return found | {TRANSITIONS: moves}

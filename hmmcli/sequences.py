@@ -135,7 +135,7 @@ class Batch:
     classes: list[str] | None = None  # each sequence's true class
     bin_size: int = 1  # the bases that a token covers
     columns: dict[str, tuple[str, ...]] = field(default_factory=dict)  # for a model to remember
-    names: list[str] | None = None  # the sequences' own; "" where one has none
+    names: Sequence[str] | None = None  # the sequences' own; "" where one has none
     spaces: Ints | None = None  # among characters, the positions that follow white space
     echo: Echo | None = None
     sheet: Sheet | None = None

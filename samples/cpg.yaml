@@ -1,34 +1,19 @@
-# CpG islands. Each state emits its own base, so the transitions see pairs of bases: G follows C
-# 29% of the time in an island and 5% outside. The numbers are round ones typical of mammals, with
-# islands of 1,000 bases every 100,000; `hmmcli train-em --init` fits them to a genome.
-# The likeliest loop lies in the background, so that a path crosses a run of N there.
+# CpG islands. Each base depends on the one before: G follows C 30% of the time in an island, and
+# 5% outside. The numbers are round ones typical of mammals. To fit them to a genome, count them
+# from known islands: hmmcli train-supervised genome.fa --labels islands.bed --context 1
+version: 2
 unit: chars
-states:
-  - "island:A"
-  - "island:C"
-  - "island:G"
-  - "island:T"
-  - "background:A"
-  - "background:C"
-  - "background:G"
-  - "background:T"
+states: [island, background]
 symbols: [A, C, G, T]
-start: [0.0025, 0.0025, 0.0025, 0.0025, 0.2475, 0.2475, 0.2475, 0.2475]
+start: [0.01, 0.99]
 transitions:
-  "island:A": [0.17982, 0.27972, 0.41958, 0.11988, 0.00033, 0.00017, 0.00025, 0.00025]
-  "island:C": [0.17982, 0.31968, 0.28971, 0.20979, 0.00034, 0.00026, 0.00005, 0.00035]
-  "island:G": [0.17982, 0.34965, 0.31968, 0.14985, 0.00028, 0.00021, 0.00026, 0.00025]
-  "island:T": [0.07992, 0.35964, 0.37962, 0.17982, 0.00021, 0.00021, 0.00025, 0.00033]
-  "background:A": [0.0000018, 0.0000028, 0.0000042, 0.0000012, 0.3299967, 0.1699983, 0.2499975, 0.2499975]
-  "background:C": [0.0000018, 0.0000032, 0.0000029, 0.0000021, 0.3399966, 0.2599974, 0.0499995, 0.3499965]
-  "background:G": [0.0000018, 0.0000035, 0.0000032, 0.0000015, 0.2799972, 0.2099979, 0.2599974, 0.2499975]
-  "background:T": [0.0000008, 0.0000036, 0.0000038, 0.0000018, 0.2099979, 0.2099979, 0.2499975, 0.3299967]
-emissions:
-  "island:A": {A: 1}
-  "island:C": {C: 1}
-  "island:G": {G: 1}
-  "island:T": {T: 1}
-  "background:A": {A: 1}
-  "background:C": {C: 1}
-  "background:G": {G: 1}
-  "background:T": {T: 1}
+  island: [0.999, 0.001]
+  background: [0.00001, 0.99999]
+emissions: # at the start of a sequence, and after an N
+  island: [0.15, 0.35, 0.35, 0.15]
+  background: [0.28, 0.22, 0.22, 0.28]
+after:
+  A: {island: [0.18, 0.27, 0.43, 0.12], background: [0.32, 0.18, 0.26, 0.24]}
+  C: {island: [0.15, 0.37, 0.30, 0.18], background: [0.34, 0.27, 0.05, 0.34]}
+  G: {island: [0.16, 0.35, 0.37, 0.12], background: [0.28, 0.22, 0.27, 0.23]}
+  T: {island: [0.08, 0.36, 0.37, 0.19], background: [0.20, 0.22, 0.26, 0.32]}

@@ -1,4 +1,4 @@
-"""Models with every feature, as the plain data of their files, and a referee that lists all paths."""
+"""Models with every feature, as plain data, and a referee that lists all their paths."""
 
 from collections import Counter
 from itertools import product
@@ -84,7 +84,7 @@ def as_file(model):
 
 
 def ways(part, rows, history, outcome, wider=None):
-    """Each way in which a row and those behind it give an outcome: its probability, and its entries."""
+    """Each way for a row, or those behind it, to give an outcome: its probability and entries."""
     if not history:
         return [((wider or {}).get(outcome, 0), [])]
     if history not in rows:

@@ -7,6 +7,7 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import BIN, SAMPLES, general, hmmcli, refused, write
 from distributed import Client
@@ -140,3 +141,84 @@ def test_losing_a_worker_costs_only_time_and_losing_the_scheduler_keeps_the_chec
     assert run.returncode == 2 and "lost the scheduler" in message and "Traceback" not in message
     assert len(load("lost.checkpoint.yaml", pytest.fail).states) == 3
     assert not os.path.exists("lost.yaml")
+
+
+def two_channel_tables():
+    for number, name in enumerate(FILES):
+        rows = [
+            f"{line},{token},{token[0] if at % 3 else 'z'},{'AB_'[min(at, 2)]},{1 + line % 2}"
+            for line, text in enumerate(Path(name).read_text().splitlines()[:8])
+            for at, token in enumerate(text.split()[number:])
+        ]
+        write(name, "\n".join(["id,ball,mark,tag,times", *rows]))
+    return (
+        "--input-format=csv",
+        "--id-column=id",
+        "--token-column=ball",
+        "--token-column=mark",
+        "--weight-column=times",
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--states 2 --context 2 --order 2 --restarts 2",
+        "--states 2 --clusters 2 --topology forward --restarts 3",
+        "--use-labels --state-column tag --context 1",
+        "--init rich.yaml --restarts 2",
+        "--init wider.yaml",
+    ],
+)
+def test_every_kind_of_model_gives_the_local_result(address, options):
+    rows = "[[0.5, 0.5], [0.5, 0.5], [0.2, 0.8]]"
+    common = (
+        "states: [a, b, c]\nstart: [0.5, 0.3, 0.2]\ntied: "
+        "[[a, b]]\nfixed: [[start, a]]\nchannels:\n"
+        f"  ball: {{symbols: [red, white], emissions: {rows}}}\n"
+        "  mark: {symbols: [r, w, z], emissions: [[.2, .3, .5], [.2, .3, .5], [.6, .2, .2]]}\n"
+    )
+    write(
+        "rich.yaml",
+        common + "transitions: [[.6, .2, .2], [.1, .6, .3], [.3, .3, .4]]\nmin_stay: {a: 3}",
+    )
+    write(
+        "wider.yaml",
+        common + "transitions: [[{a: .5}, .5], [{c: .2}, .8], [{}, 1]]\nwider: [.3, .3, .4]",
+    )
+    options = *options.split(), *two_channel_tables(), "--max-iter", 4
+    hmmcli("train-em", *FILES, *options, "--scheduler", address, "-o", "remote.yaml")
+    assert_same_as_local(*options)
+
+
+def test_a_rare_regime_is_found_on_a_worker(address):
+    rng = np.random.default_rng(0)
+    for number, name in enumerate(FILES):
+        bases = rng.choice(list("ACGT"), 100_000, p=[0.3, 0.2, 0.2, 0.3])
+        bases[53_000 : 53_000 + 1500 * (number == 2)] = rng.choice(list("CG"), 1500 * (number == 2))
+        write(name, "".join(bases))
+    hmmcli(
+        "train-em",
+        *FILES,
+        "--input-format=chars",
+        "--states=2",
+        "--scheduler",
+        address,
+        "-o",
+        "m.yaml",
+    )
+    assert len(hmmcli("decode", "m.yaml", *FILES, "--format", "bed").out.splitlines()) == 6
+
+
+def test_another_version_of_dask_is_named(address, monkeypatch):
+    versions = Client.get_versions
+
+    def with_an_old_scheduler(client):
+        found = versions(client)
+        found["scheduler"]["packages"]["distributed"] = "2020.1"
+        return found
+
+    monkeypatch.setattr(Client, "get_versions", with_an_old_scheduler)
+    assert "Dask 2020.1" in refused(
+        "train-em", *FILES, "--states=2", "-o", "m.yaml", "--scheduler", address
+    )

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import yaml
 from conftest import SAMPLES, general, hmmcli, inline, model_file, refused, write
+from hmmlearn.hmm import CategoricalHMM
 from pytest import approx
 
 from hmmcli import load
@@ -84,33 +85,43 @@ def test_ice_cream():
     assert "".join(decoded["states"]) in {"H" * 13 + "C" * n + "H" * (20 - n) for n in (13, 14)}
 
 
-def test_casino():
-    """The book's rolls are not ours to ship, so they are read from beside the checkout."""
-    rolls = SAMPLES.parent.parent / "shared" / "data" / "dna" / "casino.fa"
-    if not rolls.exists():
-        pytest.skip("needs the 300 rolls of Durbin et al.")
-    model = SAMPLES / "casino.yaml"
-    assert float(hmmcli("evaluate", model, rolls).rows[0]["log_likelihood"]) == approx(
-        -516.927712, abs=1e-6
-    )
-    assert float(hmmcli("decode", model, rolls).rows[0]["log_probability"]) == approx(
-        -539.494003, abs=1e-6
-    )
-    runs = [
-        line.split() for line in hmmcli("decode", model, rolls, "--format", "bed").out.splitlines()
+def loaded_stretches(rolls):
+    bed = hmmcli("decode", SAMPLES / "casino.yaml", rolls, "--format", "bed").out.splitlines()
+    return [(int(a) + 1, int(b)) for _, a, b, state in map(str.split, bed) if state == "loaded"]
+
+
+def casino_scores(rolls):
+    commands = ("evaluate", "log_likelihood"), ("decode", "log_probability")
+    return [
+        float(hmmcli(name, SAMPLES / "casino.yaml", rolls).rows[0][key]) for name, key in commands
     ]
-    loaded = [(int(start) + 1, int(stop)) for _, start, stop, state in runs if state == "loaded"]
-    assert loaded == [(49, 66), (79, 112), (180, 192), (271, 289)]
+
+
+def test_casino():
+    """The parameters of Durbin et al., on our own rolls, with hmmlearn as the referee."""
+    peer = CategoricalHMM(2, n_features=6)
+    peer.startprob_, peer.transmat_ = np.array(HALF), np.array([[0.95, 0.05], [0.1, 0.9]])
+    peer.emissionprob_ = np.array([[1 / 6] * 6, [0.1] * 5 + [0.5]])
+    rolls = np.array([[int(face) - 1] for face in (SAMPLES / "rolls.txt").read_text().strip()])
+    best, path = peer.decode(rolls)
+    assert casino_scores(SAMPLES / "rolls.txt") == approx([peer.score(rolls), best], abs=1e-9)
+    edges = np.flatnonzero(np.diff(path, prepend=0, append=0)).reshape(-1, 2)
+    assert loaded_stretches(SAMPLES / "rolls.txt") == [(a + 1, b) for a, b in edges] != []
+    # The book's own rolls are not ours to ship, but may lie beside the checkout.
+    for book in SAMPLES.parent.parent.glob("shared/data/dna/casino.fa"):
+        assert casino_scores(book) == approx([-516.927712, -539.494003], abs=1e-6)
+        assert loaded_stretches(book) == [(49, 66), (79, 112), (180, 192), (271, 289)]
 
 
 @pytest.mark.parametrize(
     ("start", "emissions", "tokens", "score", "state"),
     [
         (HALF, [[0.9, 0.1], [0.1, 0.9]], "x " * 400 + "y " * 800, -1006.015597, 1),
+        (HALF, [[0.9, 0.1], [0.1, 0.9]], "x " * 400 + "y " * 2000 + "x " * 400, -2053.482253, 1),
         (HALF, [[1, 0], [0.1, 0.9]], "x " * 400 + "y", -921.832545, 1),
         ([1, 0], [[0.1, 0.9], [0.9, 0.1]], "x " * 400, -921.034037, 0),
     ],
-    ids=["overtaken", "only survivor", "never started"],
+    ids=["overtaken", "lost both ways", "only survivor", "never started"],
 )
 def test_stuck_where_rescaling_alone_is_wrong(start, emissions, tokens, score, state):
     model = model_file(start, IDENTITY, emissions)

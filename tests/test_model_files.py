@@ -1,5 +1,7 @@
 from dataclasses import fields, is_dataclass
+from itertools import product
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from hmmcli import limits, load, make_model, save
 from hmmcli.model import TRANSITIONS
 
 BODY = "start: [1, 0]\ntransitions: [[0.5, 0.5], [0, 1]]\nemissions: [{x: 1}, {x: 0.5, y: 0.5}]\n"
+MODELS = Path(__file__).parent / "models"
 NAMES = st.lists(st.text(min_size=1), min_size=1, max_size=5, unique=True)
 
 
@@ -96,6 +99,53 @@ def test_format_version_1_opens_whole():
     )
 
 
+def test_format_version_2_opens_whole():
+    model = load(MODELS / "version-2.yaml", pytest.fail)
+    base, mark = model.channels
+    assert (base.name, base.classes, mark.name, mark.symbols) == (
+        "base",
+        ("any",),
+        "mark",
+        ("0", "1"),
+    )
+    assert model.second_order[1].tolist() == [0, 0, 0.5, 0.25, 0.25]
+    assert [context.probabilities.tolist() for context in base.contexts] == [[0.6, 0.4], [1, 0, 0]]
+    assert (model.min_stay, model.tied, model.mixed_words) == ({"a": 2}, (("b", "c"),), ("0年",))
+    assert model.fixed == (
+        ("start",),
+        ("transitions", "b"),
+        ("channels", "mark", "emissions", "a", "1"),
+    )
+    assert model.columns == {"format": ("csv",), "token_column": ("base", "mark")}
+    backing_off = load(MODELS / "version-2-wider.yaml", pytest.fail)
+    assert backing_off.leaving([0, 1]).tolist() == [[0.6, 0.4], [1, 0]]
+    for each, path in product([model, backing_off], ["m.yaml", "m.npz"]):
+        save(each, path)
+        assert_same(each, load(path, pytest.fail))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "likelihood"),
+    [
+        ("released-segmenter.npz", "我们明天去公园", -29.020951291976797),
+        ("released-tagger.yaml", "They mended the zorbly ropes .", -24.300172049194515),
+    ],
+)
+def test_models_written_by_release_0_1_score_as_it_scored_them(name, text, likelihood):
+    (row,) = hmmcli("evaluate", MODELS / name, "-s", text).rows
+    assert float(row["log_likelihood"]) == pytest.approx(likelihood, abs=1e-12)
+    hmmcli("show", MODELS / name, "-o", "m.yaml")
+    assert Path("m.yaml").read_text().startswith("version: 1\n")
+    assert_same(load(MODELS / name), load("m.yaml"))
+
+
+def test_one_long_name_does_not_swell_an_npz_file():
+    model = random_model("ab", [*map(str, range(60_000)), "x" * 9000, "nul\0"], 0)
+    save(model, "m.npz")
+    assert sum(member.file_size for member in ZipFile("m.npz").infolist()) < 2e6
+    assert_same(model, load("m.npz"))
+
+
 def test_short_forms():
     model = loaded(
         "pi: {b: 1}\nA: {a: {a: 1/3, b: 2/3}, b: {b: .5, a: 5e-1}}\nB: {b: {no: 1}, a: {010: 1}}"
@@ -142,6 +192,21 @@ def test_nearly_right_rows(row, rescaled):
         (BODY + "symbols: [x, y, x]", "'x' twice"),
         (BODY + "symbols: [x, yy]", "Did you mean 'yy'"),
         (BODY + "unknown: {lower: [0, 0]}", "`any`"),
+        ((MODELS.parent / "inputs/silent-begin.yaml").read_text(), "belongs in `start`"),
+        (BODY + "fixed: [[start], [emissions, 1, z]]", ":4: 'z' is not a symbol"),
+        (BODY + "fixed: [start]", "should be a list"),
+        (BODY + "tied:\n- [1, 2]", ":5: the emissions of '2' differ"),
+        (BODY + "tied: [[1, 3]]", "not a state"),
+        (BODY + "min_stay: {1: 0}", "a stay cannot be"),
+        (BODY + "min_stay: {1: 2.5}", "a stay cannot be"),
+        (BODY + f"min_stay: {{1: {limits.MINIMUM_STAYS + 1}}}", "limit"),
+        (
+            BODY + "after:\n  x:\n    1: [0.5, 0.5]\n    2: [0.5, 0.2]",
+            ":7: the emissions after a context",
+        ),
+        (BODY + "after: {z: {1: [1, 0]}}", "not a symbol"),
+        (BODY + "second_order: {1: {2: [{1: 0.5}, 0.6]}}", ":4: the second-order transitions"),
+        (BODY + "channels: {a: {emissions: [{x: 1}, {x: 1}]}}", "Move it into a channel"),
         (BODY + "---\n" + BODY, "second YAML document"),
         ("start: &a [*a]", "alias"),
         ("start: " + "[" * 50 + "]" * 50, "nested more than"),

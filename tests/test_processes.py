@@ -11,14 +11,16 @@ import signal
 import stat
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import BIN, ENVIRONMENT, general, hmmcli, refused, visible, write
 
-from hmmcli import __version__, load
+from hmmcli import __version__, load, make_model, save
 
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
@@ -131,7 +133,7 @@ def test_a_bug_is_not_a_failed_check(monkeypatch):
     assert "Traceback" in hmmcli("evaluate", general(), "-s", "x", status=70).err
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_an_interrupted_run_carries_on(sent):
     hmmcli("sample", general(), "--count", 50, "-o", "my data.txt")
     arguments = "my data.txt", "--states=2", "--tol", 0, "--max-iter", 10**8, "-o", "out.yaml"
@@ -170,3 +172,69 @@ def test_escape_codes_never_reach_a_terminal():
     for kind in "table", "tagged", "csv", "conllu":
         shown = on_terminal("decode", model, write("a.txt", "\x1b]0;x\x07\n"), "--format", kind)
         assert "\x1b]" not in shown and "\\x1b]0;x\\x07" in shown
+
+
+def test_two_runs_keep_their_own_checkpoints_as_private_as_the_model():
+    os.chmod(write("out.yaml", "old"), 0o600)
+    endless = "-s", "x y y x", "--tol", 0, "--max-iter", 10**8, "-o", "out.yaml"
+    runs = [start("train-em", *endless, "--states", states) for states in (2, 3)]
+    try:
+        wait_for(Path("out.checkpoint1.yaml").exists)
+    finally:
+        for run in runs:
+            run.terminate()
+    told = [re.search(rb"is in (\S+)\. ", run.communicate()[1])[1].decode() for run in runs]
+    assert [len(load(name).states) for name in told] == [2, 3]
+    assert [stat.S_IMODE(os.stat(name).st_mode) for name in told] == [0o600] * 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "answer"),
+    [
+        (["evaluate", "m.yaml"], "{n}\t2\t-1."),
+        (["evaluate", "m.yaml", "--format", "json"], '"id":"{n}"'),
+        (["evaluate", "m.yaml", "--format", "table"], "{n}         2"),
+        (["decode", "m.yaml", "--format", "tagged"], "x/A y/B"),
+        (["predict", "m.yaml", "--top", 1], "{n}\t1\t"),
+        (
+            ["classify", "--model", "a=m.yaml", "--model", "b=m.yaml", "--format", "jsonl"],
+            '"id":"{n}"',
+        ),
+    ],
+)
+def test_a_running_process_answers_line_by_line(arguments, answer):
+    general()
+    with start(*arguments, "-", "-q", stdin=subprocess.PIPE, text=True, bufsize=1) as process:
+        watchdog = threading.Timer(30, process.kill)
+        watchdog.start()
+        for number in 1, 2, 3:
+            process.stdin.write("x y\n")
+            assert any(answer.format(n=number) in line for line in process.stdout)
+        watchdog.cancel()
+        process.stdin.close()
+        assert process.wait() == 0
+
+
+def test_a_gate_names_failures_as_they_come():
+    with start(
+        "evaluate", general(), "-", "--fail-under", -2, stdin=subprocess.PIPE, text=True, bufsize=1
+    ) as process:
+        watchdog = threading.Timer(30, process.kill)
+        watchdog.start()
+        process.stdin.write("x x\nx new\n")
+        assert process.stderr.readline().startswith("failed: sequence 2 ")
+        watchdog.cancel()
+        process.stdin.close()
+        assert process.wait() == 1
+
+
+def test_an_interrupt_stops_a_long_sequence_soon():
+    size = 600
+    rng = np.random.default_rng(0)
+    rows = rng.dirichlet(np.ones(size), size + 1)
+    save(make_model(range(size), "AC", rows[0], rows[1:], np.full((size, 2), 0.5)), "m.npz")
+    write("a.fa", "".join(f">{n}\n{'AC' * 2_000_000}\n" for n in range(2)))
+    process = start("decode", "m.npz", "a.fa", "-o", "out.bed")
+    time.sleep(2)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(timeout=10) == 130

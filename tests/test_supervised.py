@@ -9,6 +9,7 @@ from hmmcli import load
 from hmmcli.alphabets import spelling
 from hmmcli.model import TRANSITIONS
 
+MODELS = Path(__file__).parent / "models"
 TEXT = inline("x/A x/A y/B", "y/A x/B")
 
 
@@ -59,6 +60,81 @@ def test_equally_common_tokens_stay_about_equally_probable(count):
     write("a.tagged", "".join(f"id{n}/ID ok/OK\n" * 3 for n in range(count)))
     chances = train("a.tagged").emissions[0, :count]
     assert chances.max() < 1.02 * chances.min()
+
+
+@pytest.mark.parametrize(
+    ("data", "released"),
+    [(SAMPLES / "story.tagged", "tagger.yaml"), (MODELS / "chinese.tagged", "chinese.npz")],
+)
+def test_the_guesses_are_those_whose_accuracy_was_measured(data, released):
+    """If the constants are to change, measure the accuracy again before replacing these models."""
+    model, measured = train(data), load(MODELS / f"released-{released}")
+    assert model.classes == measured.classes
+    assert_allclose(model.emissions, measured.emissions, rtol=1e-9)
+
+
+def test_context_and_second_order_by_relative_frequency():
+    model = train(
+        *inline("x/A y/A y/B x/A", "x/A x/A y/A"), "--smoothing=none", "--context=1", "--order=2"
+    )
+
+    def chance(text):
+        return float(
+            hmmcli("evaluate", "m.yaml", "-s", text, "--use-labels").rows[0]["probability"]
+        )
+
+    # A starts, emits x 4 times in 6, stays 3 in 4, emits y after x 2 in 3; B follows A A 1 in 2.
+    assert chance("x/A y/A y/B") == pytest.approx(4 / 6 * 3 / 4 * 2 / 3 * 1 / 2)
+    assert chance("x/A y/A x/B") == 0 and model.second_order is not None
+
+
+def test_a_context_is_discounted_in_favour_of_the_plain_row():
+    (channel,) = train("-s", "x/A x/A y/A " * 20, "--context", 1).channels
+    after_x = channel.contexts[0].probabilities[:3]
+    assert_allclose(after_x, [19.15 / 41, 19.15 / 41, 2.7 / 41])
+
+
+def test_weights_count_as_copies():
+    rows = "id,t,s,n\n1,x,A,3\n1,y,B,3\n2,y,A,1\n2,x,A,1\n3,z,B,0\n"
+    columns = "--id-column=id", "--token-column=t", "--state-column=s", "--weight-column=n"
+    weighted = train(write("a.csv", rows), *columns, "--order=2", "--context=1")
+    copied = train(*inline(*["x/A y/B"] * 3, "y/A x/A"), "--symbols=z", "--order=2", "--context=1")
+    for part, numbers in copied.parts().items():
+        assert_allclose(weighted.parts()[part], numbers)
+
+
+def test_thousands_of_states_keep_their_transitions_in_back_off_form():
+    rng = np.random.default_rng(0)
+    lines = np.append(np.arange(5000), rng.zipf(1.3, 15_000) % 5000).reshape(-1, 20)
+    write("a.tagged", "\n".join(" ".join(f"s{n % 300}/c{n}" for n in line) for line in lines))
+    model = train("a.tagged")
+    assert len(model.states) == 5000 and Path("m.yaml").stat().st_size < 1.5e6
+    rows = model.leaving([0, 1, 4999])
+    assert rows.all() and rows.sum(axis=1) == pytest.approx([1] * 3)
+    assert hmmcli("decode", "m.yaml", "-s", "s100 s101 s102 new").rows[0]["states"].count("c") == 4
+    assert (
+        hmmcli("decode", "m.yaml", "a.tagged", "--score", "--format", "json").json["summary"][
+            "accuracy"
+        ]
+        > 0.7
+    )
+    for command in ["show"], ["sample"], ["predict", "-s", "s1"], ["evaluate", "-s", "s1 s7"]:
+        assert hmmcli(command[0], "m.yaml", *command[1:]).out
+
+
+def test_labels_from_intervals_train_score_and_constrain():
+    given = SAMPLES / "genome.fa", "--labels", SAMPLES / "islands.bed"
+    assert train(*given, "--context", 1).states == ("background", "island")
+    assert (
+        hmmcli("decode", "m.yaml", *given, "--score", "--format", "json").json["summary"][
+            "accuracy"
+        ]
+        > 0.98
+    )
+    assert (
+        "contig1\t1100\t1700\tisland"
+        in hmmcli("decode", "m.yaml", *given, "--use-labels", "--format", "bed").out
+    )
 
 
 def test_an_unknown_token_costs_its_class_and_em_carries_on():
@@ -122,6 +198,9 @@ def test_a_segmenter_never_makes_a_malformed_word(smoothing):
     [
         (["-s", "x/A y"], "'y' is not a token with a label"),
         ([*TEXT, "--smoothing", "-1"], "--smoothing"),
+        (["-s", "x/A y/_"], "no label"),
+        (["-s", " ".join(f"w{n}/A" for n in range(999)), "--context", "7"], "too large to hold"),
+        (["-s", " ".join(f"x/s{n}" for n in range(300)), "--order", "2"], "second-order"),
         ([*TEXT, "--input-format", "chars"], "labels"),
     ],
 )

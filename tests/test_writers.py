@@ -4,6 +4,7 @@ import io
 import re
 import shutil
 import subprocess
+from itertools import pairwise
 from pathlib import Path
 from unicodedata import normalize
 
@@ -157,6 +158,89 @@ def test_slices_change_nothing(monkeypatch, kind):
     whole = hmmcli(*arguments).out
     monkeypatch.setattr(joining, "SLICE", 2)
     assert hmmcli(*arguments).out == whole
+
+
+def test_no_cell_is_a_formula_to_a_spreadsheet():
+    ids = ['=HYPERLINK("x")', "@SUM(1)", "+cmd|x", "-LRB-", "-1.5", "-", "'=a"]
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [["id", "t1", "t2"], *[["'" * (id_ == "'=a") + id_, "x", "y"] for id_ in ids]]
+    )
+    given = general(), write("a.csv", text.getvalue()), "--id-column", "id"
+    escaped = ['\\x3dHYPERLINK("x")', "\\x40SUM(1)", "\\x2bcmd|x", *ids[3:]]
+    for command in "evaluate", "decode":
+        assert [row["id"] for row in hmmcli(command, *given).rows] == escaped
+        hmmcli(command, *given, "-o", "out.csv")
+        cells = [row[0] for row in csv.reader(Path("out.csv").read_text().splitlines())]
+        assert cells[1:] == [*["'" + id_ for id_ in ids[:4]], "-1.5", "-", "''=a"]
+    assert [id_ for id_, _ in sequences("out.csv", id_column="id")] == ids
+    signs = visible("abc", ["-", "+", "(x)"])
+    assert [row["states"] for row in hmmcli("decode", signs, *inline("a a b", "a c")).rows] == [
+        "- - +",
+        "\\x2d (x)",
+    ]
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.gff3", "a.png", "other.yaml", "a.parquet.gz"])
+def test_an_extension_that_would_mislead_is_refused(name):
+    write(name, "old")
+    for command in "evaluate", "decode", "predict":
+        for more in [], ["--format", "tsv"]:
+            assert "cannot write" in refused(command, general(), "-s", "x", "-o", name, *more)
+    if name != "other.yaml":
+        assert ".yaml or .npz" in refused("train-supervised", "-s", "x/A", "-o", name)
+    assert Path(name).read_text() == "old"
+
+
+def test_new_conllu_has_unique_ids_and_the_text():
+    write("a.fa", ">a/1\nxy\n>a/1\ny\n")
+    lines = hmmcli("decode", general(), "a.fa", "--format", "conllu").out.split("\n")
+    assert [line for line in lines if line.startswith("#")] == [
+        "# sent_id = a_1",
+        "# text = X Y",
+        "# sent_id = a_1-2",
+        "# text = Y",
+    ]
+    assert all(line.count("\t") == 9 for line in lines if line[:1].isdigit()) and lines[-2:] == [
+        "",
+        "",
+    ]
+
+
+@pytest.mark.parametrize("slice_size", [7, 1000])
+def test_bedgraph_is_the_rounded_posterior_with_equal_neighbours_merged(monkeypatch, slice_size):
+    monkeypatch.setattr(tracks, "SLICE", slice_size)
+    given = SAMPLES / "cpg.yaml", SAMPLES / "genome.fa"
+    expected = {
+        (row["id"], int(row["position"]) - 1): round(float(row["island"]), 3)
+        for row in hmmcli("decode", *given, "--posteriors").rows
+        if row["token"] != "N"
+    }
+    hmmcli("decode", *given, "--state", "island", "-o", "out.bg")
+    runs = [line.split("\t") for line in Path("out.bg").read_text().splitlines()]
+    assert {
+        (id_, at): float(p) for id_, a, b, p in runs for at in range(int(a), int(b))
+    } == expected
+    assert all(one[::3] != other[::3] for one, other in pairwise(runs))
+    assert "--state" in refused("decode", *given, "-o", "out.bg")
+    assert "Did you mean 'island'" in refused("decode", *given, "-o", "out.bg", "--state", "iland")
+
+
+@pytest.mark.skipif(not shutil.which("bedtools"), reason="needs bedtools")
+def test_bedtools_accepts_bedgraph():
+    hmmcli("decode", SAMPLES / "cpg.yaml", SAMPLES / "genome.fa", "--state", "island", "-o", "a.bg")
+    command = "bedtools", "map", "-a", SAMPLES / "islands.bed", "-b", "a.bg", "-c", "4", "-o", "max"
+    assert subprocess.check_output(command, text=True).split()[-1] == "1"
+
+
+def test_chromatin_bins_are_written_in_bases():
+    write("a_binary.txt", "cell\tchr7\nm1\tm2\n0\t1\n0\t0\n1\t0\n")
+    marks = "{m1: {emissions: [{0: 1}, {1: 1}]}, m2: {emissions: [{0: .5, 1: .5}, {0: 1}]}}"
+    write("m.yaml", f"start: [1, 0]\ntransitions: [[.5, .5], [0, 1]]\nchannels: {marks}")
+    assert (
+        hmmcli("decode", "m.yaml", "a_binary.txt", "--format", "bed").out
+        == "chr7\t0\t400\t1\nchr7\t400\t600\t2\n"
+    )
 
 
 def test_no_number_is_cut_in_a_wide_table():

@@ -26,7 +26,8 @@ def classify(
         list[str],
         typer.Option(
             metavar="NAME=FILE",
-            help="A class and its model; repeat it. Or one FILE, whose groups of states are the classes.",
+            help="A class and its model; repeat it. Or one FILE, "
+            "whose groups of states are the classes.",
         ),
     ],
     prior: Annotated[
@@ -52,7 +53,7 @@ def classify(
 
     \b
     Example:
-      hmmcli classify --model casino=samples/casino.yaml --model fair=samples/fair.yaml samples/rolls.txt
+      hmmcli classify --model mixed=samples/casino.yaml --model fair=samples/fair.yaml -s 66616
     """
     destination = Destination(output, output_format, TABULAR, is_live=source.is_live)
     check_range("fail_under", fail_under or 0, 0, 1)

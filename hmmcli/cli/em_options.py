@@ -71,7 +71,7 @@ class Learning:
     ] = 0.0
 
     def options(self, notify: Notify, **others: Any) -> EMOptions:
-        parsed = {
+        parsed: dict[str, Any] = {
             "states": None if self.states is None else _sizes(self.states),
             "init": None if self.init is None else load(self.init, notify),
             "symbols": names_in(self.symbols),

@@ -82,7 +82,9 @@ def evaluate(
                 jobs=runtime.jobs,
             )
             summary.add(result)
-            for at in np.flatnonzero(result.per_token < fail_under) if is_gate else ():
+            for at in (
+                np.flatnonzero(result.per_token < fail_under) if fail_under is not None else ()
+            ):
                 failed.append(batch.ids[at])
                 if source.is_live:
                     say(f"failed: sequence {failed[-1]} scored {result.per_token[at]:.6g} a token")

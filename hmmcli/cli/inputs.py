@@ -25,7 +25,8 @@ table_option = partial(option, "Tables and columns", metavar="COLUMN")
 UnknownPolicy = Annotated[
     Literal["error", "missing", "impossible"] | None,
     _input(
-        help="What a token that the model lacks means. Default: the model's guess if it has one, otherwise an error."
+        help="What a token that the model lacks means. Default: "
+        "the model's guess if it has one, otherwise an error."
     ),
 ]
 

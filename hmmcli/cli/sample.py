@@ -25,7 +25,8 @@ def sample(
             min=1,
             max=limits.SAMPLE_LENGTH,
             metavar="T",
-            help=f"Tokens in each. Default: {DEFAULT_LENGTH}. A model with end probabilities decides for itself.",
+            help=f"Tokens in each. Default: {DEFAULT_LENGTH}. "
+            "A model with end probabilities decides for itself.",
         ),
     ] = None,
     output: OutputPath = None,

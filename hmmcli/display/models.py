@@ -35,7 +35,10 @@ def states_table(model: Model, profiles: Sequence[StateProfile], share_of: str, 
         symbols = (name(symbol, 20) + Text(f" {chance:.2g}", "dim") for symbol, chance in likeliest)
         rows.append([name(state, 20), *figures, Text("  ").join(symbols)])
     symbols_are = "likeliest symbols" if len(model.channels) == 1 else "symbols that set it apart"
-    more = f"The busiest {len(rows)}; `hmmcli show MODEL --format tsv` lists {len(profiles) - len(rows):,} more."
+    more = (
+        f"The busiest {len(rows)}; `hmmcli show MODEL --format "
+        f"tsv` lists {len(profiles) - len(rows):,} more."
+    )
     headers = "state", "start", share_of, "stay", symbols_are
     return Grid("States", headers, rows, left=(0, 4), caption=more * (len(rows) < len(profiles)))
 

@@ -50,7 +50,8 @@ def _sequence(result: "Decoding", index: int, width: int) -> Iterator[tuple[int,
         paths = list(found.states[ranks, part])
         heading += [
             Text(
-                f"{n + 1}: {found.shares[index, n]:.4%} of the total, log-probability {number(found.log_probabilities[index, n])}",
+                f"{n + 1}: {found.shares[index, n]:.4%} of the total, "
+                f"log-probability {number(found.log_probabilities[index, n])}",
                 "dim",
             )
             for n in ranks

@@ -62,7 +62,7 @@ def _shown(key: str, column: Column, table: Table) -> list[tuple[str, Iterable[C
         return [(key, (name(column.at(at) or MISSING_MARK) for at in range(len(column.codes))))]
     if key == "impossible_at":  # told in place of the probability
         return []
-    if key == "surprise":
+    if key == "surprise" and isinstance(column, np.ndarray):
         bars = (
             Text("▇" * round(min(2 * value, 20)) if value >= 0 else "", "yellow")
             for value in column

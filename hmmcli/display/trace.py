@@ -77,7 +77,7 @@ def _parts(model: Model, parts: Parts, is_counts: bool) -> Iterator[Grid]:
             model, part, numbers, range(len(model.states)), numbers.size
         )
         used = np.flatnonzero(table.any(axis=0) | (len(columns) <= 12))
-        rows = [
+        rows: list[list[Cell]] = [
             [name(label), *(f"{n:.6g}" + f" / {row.sum():.6g}" * is_counts for n in row[used])]
             for label, row in zip(names, table, strict=True)
         ]

@@ -31,8 +31,8 @@ class Parameters:
         if 2 * np.count_nonzero(matrix) > matrix.size:
             sources, targets = states.repeat(size), states[None].repeat(size, 0).ravel()
             return cls(start, end, sources, targets, matrix.ravel(), states)
-        sources, targets = np.nonzero(matrix)
-        return cls(start, end, sources, targets, matrix[sources, targets], states)
+        listed = np.nonzero(matrix)
+        return cls(start, end, listed[0], listed[1], matrix[listed], states)
 
     @property
     def size(self) -> int:

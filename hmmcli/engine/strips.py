@@ -97,7 +97,8 @@ def _lay_out(parameters: Parameters, width: int, arithmetic: Arithmetic) -> Tran
         recurrences.Strips(first, index, values),
         start,
         end,
-        None if parameters.backoff is None else to_hub,
+        to_hub,
+        parameters.backoff is not None,
         parameters.is_complete,
     )
     return Transitions(direction, places, numbers, least, refills)

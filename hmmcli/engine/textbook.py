@@ -23,7 +23,8 @@ def sum_over_paths(problem: Problem) -> float:
     if chain.backoff is not None and others:
         chain = Parameters.dense(chain.start, chain.matrix(), chain.end)
     first = offsets_of(np.bincount(chain.sources, minlength=chain.size))
-    lasts, paths = np.arange(chain.size), log(chain.start) + opening
+    lasts: Ints = np.arange(chain.size)
+    paths = log(chain.start) + opening
     for evidence in others:
         lasts, paths = lasts[paths > -np.inf], paths[paths > -np.inf]
         choices = first[lasts + 1] - first[lasts]

@@ -18,7 +18,8 @@ def spread(
     work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int | None, cancelled: Event
 ) -> Iterator[Result]:
     """`map`. If it is left early, as on Ctrl-C, it sets `cancelled` for the tasks to see."""
-    if len(tasks) < 2 or (jobs := jobs or cores()) == 1:
+    threads = min(jobs or cores(), len(tasks)) if len(tasks) > 1 else 1
+    if threads == 1:
         yield from map(work, tasks)
         return
     waiting = iter(enumerate(tasks))
@@ -32,7 +33,7 @@ def spread(
             finished.put((-1, error))
 
     # This thread works too, which saves starting one and waking up for each result.
-    for _ in range(min(jobs, len(tasks)) - 1):
+    for _ in range(threads - 1):
         Thread(target=serve, daemon=True).start()
     results: dict[int, Result] = {}
     try:

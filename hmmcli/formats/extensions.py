@@ -19,8 +19,13 @@ _KINDS = {
     "a picture": ".png .svg .pdf .jpg .jpeg .gif .tif .tiff .webp .eps .ps .bmp",
     "a spreadsheet": ".xlsx .xls .xlsm .ods .numbers",
     "a document": ".html .htm .xml .md .tex .doc .docx .odt .rtf .toml",
-    "a genome track": ".gff .gff3 .gtf .wig .bw .bigwig .bb .bigbed .vcf .bcf .sam .bam .cram .fastq .fq",
-    "binary data": ".parquet .feather .arrow .h5 .hdf5 .npy .pkl .pickle .rds .rdata .sav .dta .mat .db .sqlite .zip .tar .7z",
+    "a genome track": (
+        ".gff .gff3 .gtf .wig .bw .bigwig .bb .bigbed .vcf .bcf .sam .bam .cram .fastq .fq"
+    ),
+    "binary data": (
+        ".parquet .feather .arrow .h5 .hdf5 .npy .pkl .pickle "
+        ".rds .rdata .sav .dta .mat .db .sqlite .zip .tar .7z"
+    ),
 }
 
 

@@ -64,7 +64,7 @@ def read(
     )
     source: readers.Data
     if isinstance(path, Mapping):
-        source = readers.Parallel(tuple(path), tuple(map(os.fspath, path.values())))
+        source = readers.Parallel(tuple(path), tuple(os.fspath(each) for each in path.values()))
     else:
         source = os.fspath(path)
     return joined(readers.read_all(source, for_model(settings, model)))

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from hmmcli import limits
-from hmmcli.arrays import Ints, normalised
+from hmmcli.arrays import Ints, normalised, sums_by
 from hmmcli.evidence import context_numbers
 from hmmcli.learning.counting import Tally
 from hmmcli.learning.workload import Workload
@@ -73,7 +73,7 @@ def _seen(channel: Channel, number: int, data: Workload, backs_off: bool) -> Cha
     limits.check_numbers(
         8 * len(counts) * states, "this context", "Use a shorter context, or fewer states."
     )
-    chances = (counts / np.bincount(rows, counts)[rows]).repeat(states)
+    chances = (counts / sums_by(rows, counts)[rows]).repeat(states)
     each = np.tile(np.arange(states), len(counts))
     longest = Context.of(
         symbols + 1, contexts.repeat(states), each, columns.repeat(states), chances

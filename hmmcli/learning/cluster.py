@@ -112,9 +112,10 @@ class _Cluster:
     def _check_dask(self) -> None:
         """Its versions do not understand each other's tasks, and fail in many obscure ways."""
         versions: Any = self.client.get_versions()
+        ours = versions["client"]["packages"]["distributed"]
         for where, facts in {self._address: versions["scheduler"], **versions["workers"]}.items():
-            if (found := facts["packages"].get("distributed")) != distributed.__version__:
-                raise _wrong_version("Dask", distributed.__version__, found, where)
+            if (found := facts["packages"].get("distributed")) != ours:
+                raise _wrong_version("Dask", ours, found, where)
 
     def result(self, future: "distributed.Future[Any]") -> Any:
         while True:

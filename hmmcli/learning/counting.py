@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, index_type, look_up
+from hmmcli.arrays import Floats, Ints, index_type, look_up, sums_by
 from hmmcli.encoding import Encoded
 from hmmcli.evidence import context_numbers, merged
 from hmmcli.model import Model
@@ -21,7 +21,7 @@ class Tally(NamedTuple):
     counts: Floats
 
     @classmethod
-    def of(cls, keys: Sequence[Ints], counts: Floats | None) -> "Tally":
+    def of(cls, keys: Sequence[Ints], counts: Floats) -> "Tally":
         sizes = [int(each.max(initial=0)) + 1 for each in keys]
         if np.prod(sizes, dtype=np.float64) >= 2**62:  # number the first place's values instead
             values, numbers = np.unique(keys[0], return_inverse=True)
@@ -33,7 +33,7 @@ class Tally(NamedTuple):
             cells, flat = np.unique(flat, return_inverse=True)
         else:
             cells = np.arange(np.prod(sizes))
-        totals = np.bincount(flat, counts, len(cells)).astype(np.float64)
+        totals = sums_by(flat, counts, len(cells))
         return cls(np.array(np.unravel_index(cells[totals > 0], sizes)), totals[totals > 0])
 
     def dense(self, *shape: int) -> Floats:
@@ -99,5 +99,5 @@ def count(parts: Sequence[Encoded], like: Model, order: int) -> LabelCounts:
         )
         for tallies in zip(*slices(), strict=True)
     )
-    start = np.bincount(states[offsets[:-1]], weights, size + 2)[:size]
+    start = sums_by(states[offsets[:-1]], weights, size + 2)[:size]
     return LabelCounts(start, steps, emitted, observations.outcomes)

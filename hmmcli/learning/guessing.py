@@ -19,7 +19,7 @@ _LEAST_GAIN_OVER_PREFIX = 0.2  # nats; a vaguer last character gives way to the 
 _MOST_SUFFIXES = 5000
 _TRUST_IN_VARIANT = 0.7
 _GUESS_IN_KNOWN = 0.2  # counts
-_GUESS_IN_CHARACTER = 1.0
+_GUESS_IN_SPANS = 1.5  # a token takes its place in a span more freely than its part of speech
 _SHARE_FROM_RELATED = 0.4
 _LEAST_ADDED = 0.025  # times the root of a token's count
 _LEAST_IN_CLASS = 0.02  # of its likeliest state
@@ -33,7 +33,7 @@ class Guesses(NamedTuple):
 
 
 def guessed_counts(
-    symbols: Sequence[str], counts: Floats, sparse: bool
+    symbols: Sequence[str], counts: Floats, sparse: bool, for_spans: bool
 ) -> tuple[tuple[str, ...], Floats]:
     """The spelling classes, and smoothed counts for the symbols and then the classes.
 
@@ -52,7 +52,7 @@ def guessed_counts(
         part = slice(at, at + 4096)
         added = (1 - _SHARE_FROM_RELATED) * by_affix.rows[own[part]]
         added += _SHARE_FROM_RELATED * normalised(counts[part]) @ related
-        added *= _GUESS_IN_KNOWN if sparse else _GUESS_IN_CHARACTER
+        added *= _GUESS_IN_SPANS if for_spans else _GUESS_IN_KNOWN
         if sparse:
             added *= (added >= _LEAST_ADDED * np.sqrt(totals[part, None])) | (counts[part] > 0)
         known[part] += added

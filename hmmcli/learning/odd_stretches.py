@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, normalised
+from hmmcli.arrays import Floats, Ints, normalised, sums_by
 from hmmcli.learning.baum_welch import Point
 from hmmcli.learning.starts import first_order_counts
 from hmmcli.learning.workload import Shard, Weighted, Workload
-from hmmcli.model import Part
+from hmmcli.model import TRANSITIONS, Part
 
 _WINDOW = 1000  # tokens; a shorter sequence is a window of its own
 _CANDIDATES = 60
@@ -38,6 +38,9 @@ def odd_stretches(best: Point, data: Workload) -> Iterator[Workload]:
     profiles = np.hstack(
         [np.log(normalised(np.vstack([each, each.sum(axis=0)]) + 0.5)) for each in emitted]
     )
+    # A state accounts for a window only as far as it lasts.
+    stays = np.log(normalised(plain[TRANSITIONS] + 1e-3).diagonal())
+    profiles[:-1, : emitted[0].shape[1]] += stays[:, None]
     firsts = np.cumsum([0, *(each.shape[1] for each in emitted)])
     found = data.shards.collect(partial(_oddest, profiles=profiles, firsts=firsts))
     distinct = {round(window.gain, 6): window for some in found for window in some}
@@ -89,7 +92,7 @@ def _histograms(data: Weighted, bounds: Ints, firsts: Ints) -> tuple[Ints, Ints,
     outcomes = np.array([each[0, rows] for each in data.observations.outcomes])
     keys, seen = windows * firsts[-1] + firsts[:-1, None] + outcomes, outcomes >= 0
     cells, numbers = np.unique(keys[seen], return_inverse=True)
-    counts = np.bincount(numbers, np.broadcast_to(repeats, seen.shape)[seen])
+    counts = sums_by(numbers, np.broadcast_to(repeats, seen.shape)[seen])
     return *np.divmod(cells, firsts[-1]), counts
 
 
@@ -99,8 +102,6 @@ def _scores(
     """Each window's gain, less a nat for each symbol that its state would fit; and its fit now."""
     windows, symbols, counts = histograms
     groups = windows * len(firsts) + firsts.searchsorted(symbols, "right")
-    own = np.bincount(
-        windows, counts * np.log(counts / np.bincount(groups, counts)[groups]) - 1, size
-    )
-    fits = np.max([np.bincount(windows, counts * each[symbols], size) for each in profiles], axis=0)
+    own = sums_by(windows, counts * np.log(counts / sums_by(groups, counts)[groups]) - 1, size)
+    fits = np.max([sums_by(windows, counts * each[symbols], size) for each in profiles], axis=0)
     return np.array([own - fits, fits])

@@ -12,6 +12,7 @@ from hmmcli.learning.baum_welch import Iteration, Rules, Run
 from hmmcli.learning.odd_stretches import odd_stretches
 from hmmcli.learning.starts import Space, Start
 from hmmcli.learning.workload import Workload
+from hmmcli.model import TRANSITIONS
 
 SAMPLE_TOKENS = 100_000
 SAMPLE_SHARE = 1e-3  # of each row of a sample's model, for what the sample happened to lack
@@ -70,7 +71,12 @@ class Search:
                 self._watch,
                 "best",
             )
-        if space.is_blank and restarts > 1 and self._size > 1 and np.all(space.like.transitions):
+        if (
+            space.is_blank
+            and restarts > 1
+            and self._size > 1
+            and space.like.parts()[TRANSITIONS].all()
+        ):
             best = self._grafted(best)
         best.advance()
         tops: dict[float | None, float] = {None: _objective(best)}

@@ -10,14 +10,15 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.alphabets import spans, spelling
-from hmmcli.arrays import Flags, Floats, normalised
+from hmmcli.arrays import Flags, Floats, normalised, sums_by
 from hmmcli.learning.counting import LabelCounts, Tally
 from hmmcli.learning.guessing import RARE, guessed_counts
 from hmmcli.model import Channel, Context, Model, SparseTransitions
 
 MANY_STATES = 512  # beyond which transitions are kept in their back-off form
 _DISCOUNT = 0.85  # of each count after a context
-_PAIR_BACKOFF = 3.0  # counts for each distinct state after a pair
+_CONTEXT_BACKOFF = 1.0  # further counts
+_PAIR_BACKOFF = 6.0  # counts for each distinct state after a pair
 _DIGITS = 3
 
 
@@ -26,7 +27,7 @@ def with_transitions(
 ) -> Model:
     size, ends = len(model.states), model.end is not None
     (before, states, following), weights = counts.steps
-    visits = np.bincount(states, weights, size)
+    visits = sums_by(states, weights, size)
     arrivals = np.append(visits, weights[following == size].sum())[: size + ends]
     arrivals += not arrivals.all()  # so that a state with no counted step can still be reached
     allowed: Flags | None = (
@@ -79,13 +80,13 @@ def _smoothed(
     if added is None:
         distinct = np.maximum(np.count_nonzero(counts * mask, axis=1), 1.0)
         return normalised(counts * mask + distinct[:, None] * normalised(mask * background))
-    return normalised((counts + added) * mask, normalised(mask * 1.0))
+    return normalised((counts + added) * mask, normalised(mask.astype(np.float64)))
 
 
 def _backing_off(model: Model, steps: Tally, arrivals: Floats, added: float | None) -> Model:
     """The same rows as `_smoothed` gives, with only the steps that were seen listed."""
     size, (sources, targets) = len(model.states), steps.keys
-    totals = np.bincount(sources, steps.counts, size)
+    totals = sums_by(sources, steps.counts, size)
     if added is None:
         background, gains = (
             normalised(arrivals),
@@ -95,9 +96,7 @@ def _backing_off(model: Model, steps: Tally, arrivals: Floats, added: float | No
         background = np.full(len(arrivals), 1 / len(arrivals))
         gains = np.where(totals + added > 0, added * len(arrivals), 1.0)
     totals, moves = totals + gains, targets < size
-    ending = (
-        np.bincount(sources[~moves], steps.counts[~moves], size) + gains * background[size:].sum()
-    )
+    ending = sums_by(sources[~moves], steps.counts[~moves], size) + gains * background[size:].sum()
     listed = sources[moves], targets[moves], (steps.counts / totals[sources])[moves]
     transitions = SparseTransitions(
         *listed, gains * background[:size].sum() / totals, normalised(background[:size])
@@ -119,7 +118,7 @@ def with_emissions(
     ]
     totals = plain.sum(axis=0)
     if added is None and size > max(MANY_STATES, symbols):
-        # Each state has a spelling or two, as a character has its syllable: there is nothing to guess.
+        # A state has a spelling or two, as a character has its syllable: nothing to guess from.
         rare = np.full((size, 1), 1e-6) + (plain.sum(axis=1, keepdims=True) == 0)
         channel = replace(
             blank,
@@ -147,7 +146,7 @@ def _guessing(model: Model, blank: Channel, counts: Floats, is_strict: bool) -> 
     # A state that may stand anywhere saves it, if that can emit anything; failing one, all do.
     anywhere = spans.has_role(model.states, "O") * is_strict
     classes, emitted = guessed_counts(
-        blank.symbols, counts.T, sparse=not is_strict or bool(anywhere.any())
+        blank.symbols, counts.T, sparse=not is_strict or bool(anywhere.any()), for_spans=is_strict
     )
     emitted[:, anywhere] = np.maximum(
         emitted[:, anywhere], 1e-3 * np.minimum(emitted.sum(axis=1, keepdims=True), 1)
@@ -159,11 +158,11 @@ def _guessing(model: Model, blank: Channel, counts: Floats, is_strict: bool) -> 
 def _context(tally: Tally, channel: Channel, added: float | None) -> Context:
     (contexts, states, symbols), counts = tally
     rows = np.cumsum(np.diff(contexts, prepend=-1) | np.diff(states, prepend=-1) != 0) - 1
-    firsts, totals = np.flatnonzero(np.diff(rows, prepend=-1)), np.bincount(rows, counts)
+    firsts, totals = np.flatnonzero(np.diff(rows, prepend=-1)), sums_by(rows, counts)
     if added is None:
-        listed = (counts - _DISCOUNT * np.minimum(counts, 1)) / totals[rows]
+        listed = (counts - _DISCOUNT * np.minimum(counts, 1)) / (totals[rows] + _CONTEXT_BACKOFF)
         listed = _rounded(listed, np.floor) if channel.classes else listed
-        backoff = 1 - np.bincount(rows, listed)
+        backoff = 1 - sums_by(rows, listed)
     else:
         totals = totals + added * channel.outcomes
         listed, backoff = counts / totals[rows], added * channel.outcomes / totals
@@ -183,7 +182,7 @@ def _rounded(values: Floats, rounding: np.ufunc = np.rint) -> Floats:
 
 
 def _shortened(row: Floats) -> Floats:
-    """Rounded. The greatest entries, which hold half the row, keep their digits and take up the slack."""
+    """Rounded, but for the greatest entries, which hold half the row and take up the slack."""
     present = np.flatnonzero(row)
     order = present[np.argsort(-row[present], kind="stable")]
     great, small = np.split(order, [np.searchsorted(row[order].cumsum(), 0.5) + 1])

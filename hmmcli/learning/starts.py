@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, normalised
+from hmmcli.arrays import Floats, Ints, normalised, sums_by
 from hmmcli.learning.baum_welch import Point
 from hmmcli.learning.workload import Counts, Workload
 from hmmcli.model import SECOND_ORDER, START, TRANSITIONS, Model, Part, Parts
@@ -85,7 +85,7 @@ def first_order_counts(model: Model, counts: Parts) -> Parts:
             wider = found[part._replace(history=0)]
             listed = columns < wider.shape[1]
             cells = states[listed] * wider.shape[1] + columns[listed]
-            wider += np.bincount(cells, numbers[listed], wider.size).reshape(size, -1)
+            wider += sums_by(cells, numbers[listed], wider.size).reshape(size, -1)
     return found
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.alphabets import latin_runs, spans
-from hmmcli.arrays import look_up
+from hmmcli.arrays import look_up, sums_by
 from hmmcli.data import Data, as_batch
 from hmmcli.encoding import encode
 from hmmcli.errors import Notify, UserError, check_range, counted, listed, quoted
@@ -60,10 +60,10 @@ class Counted:
     def states(self) -> list[dict[str, Any]]:
         size, (_, states, following) = len(self.model.states), self.counts.steps.keys
         columns = {
-            "tokens": np.bincount(self.counts.rows.keys[0], self.counts.rows.counts, size),
+            "tokens": sums_by(self.counts.rows.keys[0], self.counts.rows.counts, size),
             "symbols": np.bincount(self.counts.emitted(0).keys[0], minlength=size),
             "starts": self.counts.start,
-            "ends": np.bincount(states, self.counts.steps.counts * (following == size), size),
+            "ends": sums_by(states, self.counts.steps.counts * (following == size), size),
         }
         return [
             {"state": state} | {key: whole(values[at]) for key, values in columns.items()}
@@ -168,7 +168,8 @@ def _grammar(states: tuple[str, ...], counts: LabelCounts, notify: Notify) -> sp
         return None
     if broken(best):
         notify(
-            f"{counted(round(broken(best)), 'step')} in the labels broke the rules for spans, and went uncounted"
+            f"{counted(round(broken(best)), 'step')} in the "
+            "labels broke the rules for spans, and went uncounted"
         )
     return best
 

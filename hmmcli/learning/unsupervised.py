@@ -1,4 +1,4 @@
-"""Baum-Welch training: from a given model, from known labels, or by a search at one or more sizes."""
+"""Baum-Welch training: from a given model, from known labels, or by a search."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from hmmcli.data import Data, as_batch
 from hmmcli.encoding import Encoded, encode, missing_tokens
 from hmmcli.engine.forward import forward
 from hmmcli.errors import Notify, UserError, counted
-from hmmcli.learning import blanks, priors
+from hmmcli.learning import blanks, new_words, priors
 from hmmcli.learning.baum_welch import Iteration, Point, Rules, Run, Stop
 from hmmcli.learning.census import Census, in_natural_order, nothing_to_learn
 from hmmcli.learning.em_options import EMOptions
@@ -22,6 +22,8 @@ from hmmcli.learning.workload import Shard, Shards, Workload
 from hmmcli.model import Model, Parts
 from hmmcli.model.constraints import Constraints, information_criteria
 from hmmcli.sequences import Batch
+
+_BESIDE_LABELS = 1000.0  # how much more a tagger weighs than the raw text that updates it
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +56,9 @@ def train_em(
     held_out: Data | None = None,
     **options: Any,
 ) -> Fit:
-    """Learns by Baum-Welch. The other keywords are the command's options, as `EMOptions` has them."""
-    settings = EMOptions(**{"use_labels": labels is not None} | options)
+    """Learns by Baum-Welch. The other keywords are the fields of `EMOptions`."""
+    options.setdefault("use_labels", labels is not None)
+    settings = EMOptions(**options)
     batch = as_batch(data, settings.init, labels, weights)
     others = [] if held_out is None else [as_batch(held_out, settings.init)]
     return Training(Shards([[batch]]), settings, others, wants_occupancy=False).run()
@@ -81,7 +84,7 @@ class Training:
     ) -> None:
         self._counts_last = wants_occupancy or options.is_search
         self.options, self._is_blank = options, options.init is None and bool(options.sizes)
-        self.models = _starting_models(files, options, notify)
+        self.models, known = _starting_models(files, options, notify)
         first = self.models[0]
         encoder = partial(
             encode,
@@ -99,6 +102,8 @@ class Training:
         if self._is_blank:
             shape = options.topology, options.clusters, options.order or 1, options.pseudocount > 0
             self.models = [blanks.shaped(model, self.data, *shape) for model in self.models]
+        elif known:
+            self.models = [new_words.learnt(first, known, self.data)]
         elif options.end and first.end is None:
             self.models = [blanks.with_end(first, self.data)]
         self.finished: list[Fit] = []
@@ -111,7 +116,8 @@ class Training:
         if self._is_blank:
             prior = priors.added(prior, priors.for_wider_rows(model))
         elif model.guesses or options.init is None:
-            prior = priors.added(prior, priors.anchored(model, self.data.expect(model)))
+            strength = model.guesses * (_BESIDE_LABELS if options.use_labels else 1)
+            prior = priors.added(prior, priors.anchored(model, self.data.expect(model), strength))
         return Rules(
             options.max_iter,
             options.tol,
@@ -205,14 +211,19 @@ class Training:
         return replace(fit, held_out=sum(scores)) if scores else fit
 
 
-def _starting_models(files: Shards[list[Batch]], options: EMOptions, notify: Notify) -> list[Model]:
+def _starting_models(
+    files: Shards[list[Batch]], options: EMOptions, notify: Notify
+) -> tuple[list[Model], list[int]]:
+    """With how many symbols of each channel the labels gave, if others are yet to be learnt."""
     if not options.use_labels and any(files.collect(_has_labels)):
         notify("the labels in the data were not used; --use-labels would make them fix the states")
     if options.init is not None:
-        return [options.init]
+        return [options.init], []
     census = Census.pooled(files.collect(Census.of))
     if not options.sizes:
-        return [_counted(files, census, options, notify)]
+        model = _counted(files, census, options, notify)
+        known = [len(channel.symbols) for channel in model.channels] * model.guesses
+        return [new_words.with_new_words(model, census, missing_tokens(options.missing))], known
     labels, models = in_natural_order(census.states) if options.use_labels else (), []
     if labels and (len(options.sizes) > 1 or options.sizes[0] < len(labels)):
         problem = f"the labels name {counted(len(labels), 'state')}"
@@ -230,7 +241,7 @@ def _starting_models(files: Shards[list[Batch]], options: EMOptions, notify: Not
             len(names), options.context or 0, options.missing, options.symbols
         )
         models.append(census.blank_model(names, channels, options.end))
-    return models
+    return models, []
 
 
 def _has_labels(batches: list[Batch]) -> bool:
@@ -264,4 +275,4 @@ def _counted(
             model = learn_by_counting(
                 labelled, replace(counting, symbols=symbols), lambda _: None, census.states
             ).model
-    return priors.with_new_words(model, census, missing_tokens(options.missing))
+    return model

@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, offsets_of, ranges, tally
+from hmmcli.arrays import Floats, Ints, offsets_of, ranges, sums_by, tally
 from hmmcli.encoding import Encoded
 from hmmcli.engine.forward import forward
 from hmmcli.engine.posteriors import expected_counts
@@ -100,7 +100,7 @@ class Weighted(NamedTuple):
         sequences, rows = self.observations.sequences, self.observations.rows
         if (self.weights == 1).all():
             return tally(sequences.rows, rows).astype(np.float64)
-        return np.bincount(sequences.rows, self.weights.repeat(sequences.lengths), rows)
+        return sums_by(sequences.rows, self.weights.repeat(sequences.lengths), rows)
 
 
 class Size(NamedTuple):
@@ -248,7 +248,7 @@ class Workload:
 
     def frequencies(self, channel: int, outcomes: int) -> Floats:
         now, counts = self.rows[0][channel][0], self.rows[1]
-        return np.bincount(now[now >= 0], counts[now >= 0], outcomes).astype(np.float64)
+        return sums_by(now[now >= 0], counts[now >= 0], outcomes)
 
     def sample(self, tokens: int, whole: bool) -> "Workload":
         """A local workload of about so many tokens, the same however the data is sharded.

@@ -13,7 +13,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, ranges
+from hmmcli.arrays import Floats, Ints, ranges, sums_by
 
 PARTS = ("start", "transitions", "emissions")
 
@@ -41,7 +41,7 @@ class Entries(NamedTuple):
         """The sum of each number's row."""
         if self.rows is None:
             return numbers.sum(axis=1, keepdims=True)
-        return np.bincount(self.rows, numbers)[self.rows]
+        return sums_by(self.rows, numbers)[self.rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +122,7 @@ class Channel:
         return {name: at for at, name in enumerate(self.classes, len(self.symbols))}
 
     def listed_after(self, depth: int) -> tuple[Ints, Ints]:
-        """For each entry of a context: its symbols, as depth × entry and oldest first; its column."""
+        """Each entry's context, as depth × entry with the oldest symbol first; and its column."""
         context, known = self.contexts[depth - 1], len(self.symbols)
         numbers, columns = np.divmod(context.cells, context.width)
         return numbers // known ** np.arange(depth)[::-1, None] % known, columns

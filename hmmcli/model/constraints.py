@@ -5,7 +5,7 @@ from math import log
 
 import numpy as np
 
-from hmmcli.arrays import Flags, Floats, Ints
+from hmmcli.arrays import Flags, Floats, Ints, sums_by
 from hmmcli.errors import UserError, quoted, suggestion
 from hmmcli.model import PARTS, Entries, Model, Part, Parts
 
@@ -57,9 +57,7 @@ class Constraints:
             movable = self.movable(part)
             if part in self._ties:
                 movable &= self._ties[part] == np.arange(movable.size).reshape(movable.shape)
-            rows = (
-                movable.any(axis=1) if entries.rows is None else np.bincount(entries.rows, movable)
-            )
+            rows = movable.any(axis=1) if entries.rows is None else sums_by(entries.rows, movable)
             count += int(np.count_nonzero(movable) - np.count_nonzero(rows))
         return count
 
@@ -74,7 +72,7 @@ class Constraints:
 
     def _pooled(self, part: Part, counts: Floats | Flags) -> Floats:
         leaders = self._ties[part]
-        return np.bincount(leaders.ravel(), counts.ravel())[leaders]
+        return sums_by(leaders.ravel(), counts.ravel())[leaders]
 
 
 def information_criteria(model: Model, log_likelihood: float, tokens: float) -> dict[str, float]:
@@ -92,7 +90,7 @@ def _ties(model: Model, entries: dict[Part, Entries]) -> dict[Part, Ints]:
     for group in model.tied:
         members = [model.states.index(name) for name in group]
         leaders[members] = min(members)
-    ties = {}
+    ties: dict[Part, Ints] = {}
     for part, (states, columns, _) in entries.items():
         if part.kind == "emissions" and not part.history:
             ties[part] = leaders[states] * len(columns) + columns

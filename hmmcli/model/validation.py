@@ -199,7 +199,10 @@ def _summing_to_one(
     for at in np.flatnonzero(abs(sums - 1) > _RESCALED).tolist():
         remedy = "Correct them, or use fractions such as 1/3."
         if part.kind == "emissions" and not sums[at]:
-            remedy = "Every state must emit. A silent begin state belongs in `start`, and a silent end state in `end`."
+            remedy = (
+                "Every state must emit. A silent begin state "
+                "belongs in `start`, and a silent end state in `end`."
+            )
         elif (
             part != START
             and numbers.ndim == 2

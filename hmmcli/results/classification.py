@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hmmcli.arrays import Floats, log, log_sum
+from hmmcli.arrays import Floats, log, log_sum, sums_by
 from hmmcli.data import Data, as_batch
 from hmmcli.encoding import Encoded, Unknown, encode
 from hmmcli.engine.forward import forward
@@ -128,7 +128,7 @@ def _clusters(model: Model) -> tuple[dict[str, Model], Floats]:
             "a sequence can move between this model's groups of states, so it has no one class"
         )
         raise UserError(problem, "Give a --model NAME=FILE for each class, or use decode.")
-    sizes = np.bincount(groups, model.start)
+    sizes = sums_by(groups, model.start)
     starts = (model.start * (groups == at) / (size or 1) for at, size in enumerate(sizes))
     clusters = {
         name: replace(model, start=start) for name, start in zip(names, starts, strict=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hmmcli import limits
-from hmmcli.arrays import Flags, Floats, log, log_sum, offsets_of, ranges
+from hmmcli.arrays import Flags, Floats, log, log_sum, offsets_of, ranges, sums_by
 from hmmcli.engine.problem import Parameters
 from hmmcli.expansion import expanded
 from hmmcli.model import Model
@@ -42,7 +42,7 @@ def _by_stepping(chain: Parameters, end: Floats) -> Floats:
     """NaN if it does not settle. Half of each share stays put, so that cycles settle too."""
     shares = chain.start
     for _ in range(_MOST_STEPS):
-        moved = np.bincount(chain.targets, shares[chain.sources] * chain.transitions, chain.size)
+        moved = sums_by(chain.targets, shares[chain.sources] * chain.transitions, chain.size)
         moved = moved + (shares @ end) * chain.start
         if chain.backoff is not None and chain.wider is not None:
             moved += (shares @ chain.backoff) * chain.wider

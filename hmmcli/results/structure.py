@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, log, normalised
+from hmmcli.arrays import Floats, log, normalised, sums_by
 from hmmcli.errors import listed
 from hmmcli.expansion import expanded, folded, is_expanded
 from hmmcli.model import Channel, Model, SparseTransitions
@@ -58,7 +58,7 @@ def _stays(model: Model, by_node: Floats) -> Floats:
     """A state's tokens over the times that it is left, or its own row's word where it dies out."""
     chain, size = expanded(model), len(model.states)
     is_loop = chain.owners[chain.sources] == chain.owners[chain.targets]
-    staying = np.bincount(chain.sources[is_loop], chain.transitions[is_loop], chain.size).astype(
+    staying = sums_by(chain.sources[is_loop], chain.transitions[is_loop], chain.size).astype(
         np.float64
     )
     if chain.backoff is not None and chain.wider is not None:
@@ -87,7 +87,7 @@ def interchangeable_states(model: Model) -> list[list[str]]:
     for channel in model.channels:
         fingerprints += channel.emissions @ np.cos(np.arange(channel.outcomes))
         for context in channel.contexts:
-            fingerprints += np.bincount(
+            fingerprints += sums_by(
                 context.states, context.probabilities * np.cos(context.cells), len(leaving)
             )
 

@@ -18,7 +18,10 @@ def working(
     """For each sequence."""
     batch, model = encoded.batch, encoded.model
     if is_expanded(model):
-        problem = "--trace has a column for each state, but with a second order or a minimum stay what comes next depends on more than the state"
+        problem = (
+            "--trace has a column for each state, but with a second order "
+            "or a minimum stay what comes next depends on more than the state"
+        )
         raise UserError(problem, "Use decode --posteriors.")
     limits.check_trace(int(batch.offsets[-1]), len(model.states), batch.source)
     whole, tables = (

@@ -5,7 +5,7 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from hmmcli.arrays import Ints, look_up, ranges
+from hmmcli.arrays import Ints, look_up, ranges, sums_by
 from hmmcli.display.plots import BLUE, GREY, ORANGE, drawing, label
 from hmmcli.display.tables import name
 from hmmcli.errors import Notify
@@ -62,14 +62,14 @@ def plot_many(
 
 
 def plot_one(path: str, decoding: Decoding, part: slice, notify: Notify) -> None:
-    """A stretch of the only sequence. A long one is binned, and a bar's depth is the path's share."""
+    """A stretch of one sequence. If it is binned, a bar's depth is the path's share."""
     batch, first, length = decoding.batch, part.start, part.stop - part.start
     assert decoding.posteriors is not None
     features = code([[*map(group_of, decoding.encoded.model.states)]])
     on_path = look_up(features.codes, decoding.states[part])
     edges = np.linspace(0, length, min(length, _BINS) + 1).astype(int)
     by_state = np.nan_to_num(np.add.reduceat(decoding.posteriors[part], edges[:-1]))
-    chances = np.array([np.bincount(features.codes, each) for each in by_state])
+    chances = np.array([sums_by(features.codes, each) for each in by_state])
     tracks = np.sort(np.argsort(-chances.sum(axis=0), kind="stable")[:_MOST_TRACKS])
     with drawing(path, 10, 1.5 + min(0.8 * len(tracks), 6), notify) as figure:
         axes = figure.subplots()

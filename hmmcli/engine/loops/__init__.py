@@ -6,9 +6,9 @@ They check no index, so only `engine/` calls them, on arrays that it has validat
 import os
 from importlib import import_module
 from importlib.machinery import EXTENSION_SUFFIXES
-from typing import TYPE_CHECKING
+from typing import Any
 
-from numpy._core._multiarray_umath import __cpu_features__
+from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
 # `recurrences` is built once more for each of these, in a folder of that name. Widest first.
 _INSTRUCTION_SETS = {
@@ -25,10 +25,7 @@ def _fastest_build() -> str:
     return __name__
 
 
-if TYPE_CHECKING:
-    from hmmcli.engine.loops import recurrences as recurrences
-else:
-    recurrences = import_module(f"{_fastest_build()}.recurrences")
+recurrences: Any = import_module(f"{_fastest_build()}.recurrences")
 
 # The step's sums for a strip must fit in the vector registers. Clang vectorises 2, 4, 8 and 32
 # of them, but not 16: after any change to the step, time it.

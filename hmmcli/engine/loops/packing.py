@@ -11,7 +11,7 @@ def number_blocks(
     targets: cython.const[cython.int][::1],
     width: cython.int,
     strips: Index,
-):
+) -> tuple:
     """Gives each strip of targets a block for every source that reaches it.
 
     The step takes blocks in pairs, so an odd number of them gets an empty one in front. The
@@ -47,7 +47,7 @@ def emitting_strips(
     width: Index,
     zero: cython.double,
     is_used: cython.const[cython.uchar][::1],
-):
+) -> tuple:
     """Each row's first block, and each block's strip: one in which some state can emit the row."""
     row: Index
     strip: Index
@@ -76,7 +76,7 @@ def copy_blocks(
     strips: cython.int[::1],
     blocks: cython.double[::1],
     zero: cython.double,
-):
+) -> float:
     """Fills the blocks, and returns the least of their values that is not `zero`."""
     row: Index
     block: Index
@@ -104,7 +104,7 @@ def add_blocks(
     first: Index[::1],
     strips: cython.int[::1],
     blocks: cython.double[::1],
-):
+) -> None:
     """The way back, from counts in blocks to a table."""
     row: Index
     block: Index

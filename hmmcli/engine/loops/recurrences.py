@@ -11,6 +11,10 @@ from cython.cimports.libc.math import exp, floor, isfinite, ldexp, log, log1p, l
 
 Index = cython.typedef(cython.Py_ssize_t)
 Real = cython.typedef(cython.double)
+Reals = cython.typedef(cython.double[::1])
+GivenReals = cython.typedef(cython.const[cython.double][::1])
+GivenInts = cython.typedef(cython.const[cython.int][::1])
+GivenIndices = cython.typedef(cython.const[cython.Py_ssize_t][::1])
 
 # The arithmetics: rescaled probabilities, their logarithms, and logarithms with max for a sum.
 SCALED = cython.declare(cython.const[cython.int], 0)
@@ -95,11 +99,11 @@ def _probability(arithmetic: cython.int, x: Real) -> Real:
 class Strips:
     """Blocks of `width` numbers. List i has the blocks from `first[i]` up to `first[i + 1]`."""
 
-    first: cython.const[Index][::1]
-    index: cython.const[cython.int][::1]  # a block's source, or in evidence its strip
-    values: cython.const[cython.double][::1]
+    first: GivenIndices
+    index: GivenInts  # a block's source, or in evidence its strip
+    values: GivenReals
 
-    def __init__(self, first, index, values):
+    def __init__(self, first: GivenIndices, index: GivenInts, values: GivenReals) -> None:
         self.first, self.index, self.values = first, index, values
 
 
@@ -112,16 +116,23 @@ class Direction:
     """
 
     transitions: Strips
-    opening: cython.const[cython.double][::1]  # π forwards, and the end probabilities backwards
-    closing: cython.const[cython.double][::1]
-    to_hub: cython.const[cython.double][::1]
+    opening: GivenReals  # π forwards, and the end probabilities backwards
+    closing: GivenReals
+    to_hub: GivenReals
     has_hub: cython.bint
     is_complete: cython.bint  # every strip lists every source
 
-    def __init__(self, transitions, opening, closing, to_hub, is_complete):
+    def __init__(
+        self,
+        transitions: Strips,
+        opening: GivenReals,
+        closing: GivenReals,
+        to_hub: GivenReals,
+        has_hub: cython.bint,
+        is_complete: cython.bint,
+    ) -> None:
         self.transitions, self.opening, self.closing = transitions, opening, closing
-        self.has_hub, self.is_complete = to_hub is not None, is_complete
-        self.to_hub = opening if to_hub is None else to_hub
+        self.to_hub, self.has_hub, self.is_complete = to_hub, has_hub, is_complete
 
 
 @cython.final
@@ -144,32 +155,42 @@ class Trellis:
     low: Real
     checks_every_token = cython.declare(cython.bint, visibility="public")
 
-    rows: cython.const[cython.int][::1]
-    offsets: cython.const[Index][::1]
-    totals: cython.double[::1]  # each sequence's log-probability; NaN if it needs log space
+    rows: GivenInts
+    offsets: GivenIndices
+    totals: Reals  # each sequence's log-probability; NaN if it needs log space
     reached: Index[::1]  # the tokens before a sequence became impossible
 
     # Two vectors that take turns as the upper bound; α or δ before the block; and at each token.
-    table: cython.double[::1]
+    table: Reals
     wrap: Index  # 1 if only the last two tokens' vectors are kept, else -1
     shifts: cython.int[::1]  # the power of two by which each was scaled
     shifted: Index  # their sum over the sequence so far
     is_bounded: cython.bint
     upper: Index
 
-    after: cython.double[::1]  # b·β at the next token, and room for that at this one
+    after: Reals  # b·β at the next token, and room for that at this one
     turn: Index
-    weights: cython.const[cython.double][::1]
-    start_counts: cython.double[::1]
-    transition_counts: cython.double[::1]
-    end_counts: cython.double[::1]
-    row_counts: cython.double[::1]
+    weights: GivenReals
+    start_counts: Reals
+    transition_counts: Reals
+    end_counts: Reals
+    row_counts: Reals
 
     path: cython.int[::1]  # the block's states, and then the next token's
     way_states: cython.int[::1]
-    way_scores: cython.double[::1]
+    way_scores: Reals
 
-    def __init__(self, arithmetic, width, ahead, evidence, low, table, keeps_table, shifts):
+    def __init__(
+        self,
+        arithmetic: cython.int,
+        width: Index,
+        ahead: Direction,
+        evidence: Strips,
+        low: Real,
+        table: Reals,
+        keeps_table: cython.bint,
+        shifts: cython.int[::1],
+    ) -> None:
         self.arithmetic, self.width, self.low = arithmetic, width, low
         self.ahead, self.evidence = ahead, evidence
         self.size = len(self.ahead.opening)
@@ -179,44 +200,46 @@ class Trellis:
         self.is_bounded = self.checks_every_token = False
 
     @property
-    def carried(self):
+    def carried(self) -> tuple:
         """What passes from block to block, besides the table's first three vectors."""
         return self.shifted, self.is_bounded, self.upper
 
     @carried.setter
-    def carried(self, values):
+    def carried(self, values: tuple) -> None:
         self.shifted, self.is_bounded, self.upper = values
 
-    def load(self, rows, offsets, totals, reached):
+    def load(
+        self, rows: GivenInts, offsets: GivenIndices, totals: Reals, reached: Index[::1]
+    ) -> None:
         self.rows, self.offsets, self.totals, self.reached = rows, offsets, totals, reached
 
-    def prepare_backward(self, behind, after):
+    def prepare_backward(self, behind: Direction, after: Reals) -> None:
         self.behind, self.after = behind, after
 
-    def prepare_counts(self, start, transitions, end, rows):
+    def prepare_counts(self, start: Reals, transitions: Reals, end: Reals, rows: Reals) -> None:
         self.start_counts, self.transition_counts = start, transitions
         self.end_counts, self.row_counts = end, rows
 
-    def prepare_paths(self, way_states, way_scores):
+    def prepare_paths(self, way_states: cython.int[::1], way_scores: Reals) -> None:
         self.way_states, self.way_scores = way_states, way_scores
 
-    def forward(self):
+    def forward(self) -> None:
         """Fills the table with α; or with δ, for Viterbi, under the arithmetic BEST."""
         with cython.nogil:
             self._specialised(FORWARD)
 
-    def backward(self):
+    def backward(self) -> None:
         """Turns the table's α into γ."""
         with cython.nogil:
             self._specialised(BACKWARD)
 
-    def expected_counts(self, weights):
+    def expected_counts(self, weights: GivenReals) -> None:
         """Adds up γ and ξ."""
         self.weights = weights
         with cython.nogil:
             self._specialised(EXPECTED_COUNTS)
 
-    def trace_back(self, path):
+    def trace_back(self, path: cython.int[::1]) -> None:
         """Fills in the states of a path that are -1, with the best ones."""
         self.path = path
         with cython.nogil:
@@ -231,7 +254,7 @@ class Trellis:
         width: Index,
         direction: Direction,
         strip: Index,
-        vectors: cython.double[::1],
+        vectors: Reals,
         before: Index,
         row_before: Index,
         sums: cython.p_double,
@@ -256,7 +279,7 @@ class Trellis:
                 block: Index = first + (self.evidence.index[emitters + visit] if skips else visit)
                 self._add(arithmetic, 1, direction, block, vectors, before, sums, counting, alpha)
             return
-        # Blocks come in pairs, with a sum for each, so that one addition need not wait for the last.
+        # Blocks come in pairs, with a sum for each, so that an addition need not wait for the last.
         for visit in range(first, first + count, 2):
             self._add(arithmetic, width, direction, visit, vectors, before, sums, counting, alpha)
             self._add(
@@ -274,7 +297,7 @@ class Trellis:
         width: Index,
         direction: Direction,
         block: Index,
-        vectors: cython.double[::1],
+        vectors: Reals,
         before: Index,
         sums: cython.p_double,
         counting: cython.bint,
@@ -527,7 +550,7 @@ class Trellis:
         rank: Index,
         scores: cython.double[:, ::1],
         detours: Index[:, :, ::1],
-    ):
+    ) -> None:
         """Prices each departure from the path of this rank, before its own last detour.
 
         The best ones wait behind it in `scores`, and in `detours` as rank, position and state.
@@ -553,7 +576,7 @@ class Trellis:
                         if state != path[t] and score > scores[sequence, scores.shape[1] - 1]:
                             _enqueue(scores, detours, sequence, rank, score, t - opens, state)
 
-    def draw_back(self, path: cython.int[::1], chances: cython.double[::1]):
+    def draw_back(self, path: cython.int[::1], chances: Reals) -> None:
         """Draws each state given the next, with probability in proportion to αₜ(i) a(i, j)."""
         sequence: Index
         t: Index
@@ -634,7 +657,7 @@ class Trellis:
         self,
         arithmetic: cython.int,
         width: Index,
-        vectors: cython.double[::1],
+        vectors: Reals,
         at: Index,
         row: Index,
     ) -> cython.void:
@@ -648,10 +671,10 @@ class Trellis:
     @cython.nogil
     def _dot(
         self,
-        vectors: cython.double[::1],
+        vectors: Reals,
         at: Index,
         row: Index,
-        other: cython.const[cython.double][::1],
+        other: GivenReals,
     ) -> Real:
         block: Index
         state: Index
@@ -758,7 +781,7 @@ class Trellis:
 def _count(
     arithmetic: cython.int,
     width: Index,
-    counts: cython.double[::1],
+    counts: Reals,
     block: Index,
     gamma: cython.p_double,
 ) -> cython.void:

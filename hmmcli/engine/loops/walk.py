@@ -15,7 +15,7 @@ def walk(
     states: Index,
     length: Index,
     left: Index,
-):
+) -> Index:
     """Takes a step for each chance, and returns how many tokens are `left` of a fixed `length`.
 
     A node's targets and their cumulative probabilities start at `first[node]`. The node after

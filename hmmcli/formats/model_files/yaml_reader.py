@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from hmmcli import limits
-from hmmcli.arrays import Floats
+from hmmcli.arrays import Floats, sums_by
 from hmmcli.errors import Notify, UserError, listed, quoted, suggestion
 from hmmcli.formats.model_files.yaml_tree import Node, parse
 from hmmcli.formats.model_files.yaml_values import Entry, Listing, Names, Values
@@ -206,7 +206,7 @@ class _Reader(Values):
         self._lines[TRANSITIONS] = lambda at: by_state(owners[at])
         if not wider:
             return moves
-        backoff = np.bincount(sources, numbers * (targets == size), size)
+        backoff = sums_by(sources, numbers * (targets == size), size)
         return replace(moves, backoff=backoff, wider=self.vector(wider, "wider", self._states))
 
     def _second_order(self) -> Floats | None:

@@ -12,7 +12,7 @@ from hmmcli.formats.numbers import exact_forms
 from hmmcli.model import Channel, Model, SparseTransitions
 from hmmcli.model.validation import version_needed
 
-_WIDTH = 100
+_WIDTH = 160
 _MOST_NAMED_IN_DENSE = 20_000  # larger dense matrices are lists, which load in half the time
 _LONGEST_SIMPLE_KEY = 200
 _PLAIN = re.compile(r"[^\W\d_][\w-]*")
@@ -28,7 +28,9 @@ def yaml_lines(model: Model) -> Iterator[str]:
         yield "unit: chars\n"
     yield "training:\n" * bool(model.training)
     for key, value in model.training.items():
-        yield f"  {_key(_name(key), 2)} {value if _PLAIN_NUMBER.fullmatch(value) else _name(value)}\n"
+        yield (
+            f"  {_key(_name(key), 2)} {value if _PLAIN_NUMBER.fullmatch(value) else _name(value)}\n"
+        )
     yield "columns:\n" * bool(model.columns)
     for key, names in model.columns.items():
         yield _list(f"  {_key(_name(key), 2)}", [*map(_name, names)], 2)
@@ -142,12 +144,8 @@ def _rows(
         head = margin + _key(head, indent)
         line = f"{head} {opening}{', '.join(entries[first:stop])}{closing}\n"
         if len(line) > _WIDTH and stop > first:
-            line = (
-                f"\n{margin}  ".join(
-                    [f"{head} {opening}", *(f"{each}," for each in entries[first:stop]), closing]
-                )
-                + "\n"
-            )
+            body = f",\n{margin}  ".join(entries[first:stop])
+            line = f"{head} {opening}\n{margin}  {body}{closing}\n"
         yield line
 
 

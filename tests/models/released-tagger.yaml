@@ -1,0 +1,1404 @@
+version: 1
+training:
+  method: supervised
+  smoothing: auto
+states: [ADJ, ADP, ADV, DET, NOUN, PRON, PROPN, PUNCT, VERB]
+symbols:
+  - "."
+  - A
+  - He
+  - Ines
+  - Mara
+  - She
+  - The
+  - They
+  - Tomas
+  - a
+  - above
+  - at
+  - boats
+  - carefully
+  - carried
+  - checked
+  - circled
+  - climbed
+  - cold
+  - counted
+  - covered
+  - dark
+  - dawn
+  - door
+  - drifted
+  - dusk
+  - ended
+  - from
+  - glass
+  - gulls
+  - harbour
+  - hauled
+  - heavy
+  - in
+  - into
+  - island
+  - it
+  - keeper
+  - kitchen
+  - knocked
+  - lamp
+  - light
+  - loudly
+  - narrow
+  - nets
+  - old
+  - opened
+  - polished
+  - quickly
+  - quietly
+  - rain
+  - rattled
+  - rocks
+  - rowed
+  - sailor
+  - sailors
+  - shed
+  - slowly
+  - small
+  - stairs
+  - storm
+  - talked
+  - the
+  - to
+  - toward
+  - tower
+  - turned
+  - warm
+  - watch
+  - watched
+  - water
+  - waved
+  - wet
+  - wind
+  - windows
+  - young
+start:
+  ADJ: 0.009057971014492752
+  ADP: 0.011775362318840576
+  ADV: 0.005434782608695651
+  DET: 0.41847826086956513
+  NOUN: 0.028985507246376805
+  PRON: 0.31159420289855067
+  PROPN: 0.17844202898550723
+  PUNCT: 0.018115942028985504
+  VERB: 0.018115942028985504
+transitions:
+  ADJ:
+    ADJ: 0.006313131313131315
+    ADP: 0.008207070707070708
+    ADV: 0.0037878787878787884
+    DET: 0.018939393939393943
+    NOUN: 0.9292929292929294
+    PRON: 0.005050505050505051
+    PROPN: 0.0031565656565656574
+    PUNCT: 0.01262626262626263
+    VERB: 0.01262626262626263
+  ADP:
+    ADJ: 0.013020833333333336
+    ADP: 0.016927083333333336
+    ADV: 0.007812500000000002
+    DET: 0.6640625000000001
+    NOUN: 0.16666666666666669
+    PRON: 0.010416666666666668
+    PROPN: 0.06901041666666669
+    PUNCT: 0.02604166666666667
+    VERB: 0.02604166666666667
+  ADV:
+    ADJ: 0.017361111111111112
+    ADP: 0.5225694444444444
+    ADV: 0.010416666666666666
+    DET: 0.052083333333333336
+    NOUN: 0.05555555555555555
+    PRON: 0.013888888888888888
+    PROPN: 0.008680555555555556
+    PUNCT: 0.2847222222222222
+    VERB: 0.034722222222222224
+  DET:
+    ADJ: 0.3168402777777778
+    ADP: 0.005642361111111111
+    ADV: 0.0026041666666666665
+    DET: 0.013020833333333334
+    NOUN: 0.6388888888888888
+    PRON: 0.003472222222222222
+    PROPN: 0.002170138888888889
+    PUNCT: 0.008680555555555556
+    VERB: 0.008680555555555556
+  NOUN:
+    ADJ: 0.00771604938271605
+    ADP: 0.12114197530864196
+    ADV: 0.03240740740740741
+    DET: 0.02314814814814815
+    NOUN: 0.024691358024691357
+    PRON: 0.006172839506172839
+    PROPN: 0.003858024691358025
+    PUNCT: 0.5154320987654322
+    VERB: 0.2654320987654321
+  PRON:
+    ADJ: 0.01388888888888889
+    ADP: 0.018055555555555554
+    ADV: 0.10833333333333332
+    DET: 0.04166666666666667
+    NOUN: 0.04444444444444444
+    PRON: 0.01111111111111111
+    PROPN: 0.006944444444444445
+    PUNCT: 0.02777777777777778
+    VERB: 0.7277777777777777
+  PROPN:
+    ADJ: 0.019841269841269844
+    ADP: 0.16865079365079366
+    ADV: 0.011904761904761904
+    DET: 0.05952380952380953
+    NOUN: 0.06349206349206349
+    PRON: 0.015873015873015872
+    PROPN: 0.009920634920634922
+    PUNCT: 0.03968253968253969
+    VERB: 0.611111111111111
+  PUNCT:
+    ADJ: 0.06944444444444445
+    ADP: 0.09027777777777778
+    ADV: 0.041666666666666664
+    DET: 0.20833333333333334
+    NOUN: 0.2222222222222222
+    PRON: 0.05555555555555555
+    PROPN: 0.034722222222222224
+    PUNCT: 0.1388888888888889
+    VERB: 0.1388888888888889
+  VERB:
+    ADJ: 0.011574074074074075
+    ADP: 0.18171296296296294
+    ADV: 0.17361111111111113
+    DET: 0.4930555555555556
+    NOUN: 0.037037037037037035
+    PRON: 0.05092592592592593
+    PROPN: 0.005787037037037038
+    PUNCT: 0.02314814814814815
+    VERB: 0.02314814814814815
+emissions:
+  ADJ:
+    cold: 0.06517541597567034
+    dark: 0.06479271534621546
+    dusk: 0.00216
+    heavy: 0.06501425635114626
+    it: 0.0019
+    light: 0.0629
+    narrow: 0.06546226119169361
+    old: 0.06461746291256541
+    small: 0.06546226119169361
+    storm: 0.00238
+    warm: 0.06441966583932163
+    wet: 0.064
+    young: 0.06546226119169361
+  ADP:
+    above: 0.12234308165730443
+    at: 0.17869586194933507
+    from: 0.12157734797509272
+    in: 0.12
+    into: 0.064
+    to: 0.12166040841826788
+    toward: 0.063
+  ADV:
+    carefully: 0.10365273998934182
+    heavy: 0.00303
+    loudly: 0.10365273998934182
+    quickly: 0.10365273998934182
+    quietly: 0.104
+    slowly: 0.19723348003197458
+  DET: {A: 0.0973, He: 0.00115, The: 0.194, a: 0.097, the: 0.5774866}
+  NOUN:
+    Ines: 0.000589
+    a: 0.00114
+    above: 0.000796
+    at: 0.000947
+    boats: 0.05736506988242844
+    carefully: 0.00058
+    carried: 0.000932
+    checked: 0.000898
+    circled: 0.000908
+    climbed: 0.000932
+    cold: 0.000512
+    counted: 0.000919
+    covered: 0.000932
+    dark: 0.000869
+    dawn: 0.020168500006447196
+    door: 0.03885868779499939
+    drifted: 0.000919
+    dusk: 0.02
+    ended: 0.000932
+    from: 0.000924
+    glass: 0.02050268453278245
+    gulls: 0.02050268453278245
+    harbour: 0.038867533608247164
+    hauled: 0.000908
+    heavy: 0.000531
+    in: 0.00163
+    into: 0.000758
+    island: 0.02
+    it: 0.000947
+    keeper: 0.020532454096597066
+    kitchen: 0.020267859454431176
+    knocked: 0.000898
+    lamp: 0.038496009451840764
+    light: 0.03803898978512857
+    loudly: 0.00058
+    narrow: 0.000677
+    nets: 0.038907679991448584
+    old: 0.000543
+    opened: 0.000919
+    polished: 0.00133
+    quickly: 0.00058
+    quietly: 0.00058
+    rain: 0.020034469052605273
+    rattled: 0.000908
+    rocks: 0.02050268453278245
+    rowed: 0.000932
+    sailor: 0.020499282296917925
+    sailors: 0.020540109127292254
+    shed: 0.0191
+    small: 0.000677
+    stairs: 0.020540109127292254
+    storm: 0.02
+    talked: 0.000908
+    to: 0.000882
+    toward: 0.000652
+    tower: 0.020532454096597066
+    turned: 0.000919
+    warm: 0.00096
+    watch: 0.0199
+    watched: 0.0011
+    water: 0.020532454096597066
+    waved: 0.000932
+    wet: 0.000749
+    wind: 0.0198
+    windows: 0.02050268453278245
+    young: 0.000677
+  PRON: {He: 0.204, She: 0.3042857924333614, They: 0.20594120756663856, it: 0.102}
+  PROPN: {Ines: 0.15, Mara: 0.287037399050985, Tomas: 0.289270600949015}
+  PUNCT: {".": 0.9985}
+  VERB:
+    a: 0.0012
+    boats: 0.00127
+    carried: 0.027747586567724122
+    checked: 0.027815466449312178
+    circled: 0.027795102484835764
+    climbed: 0.027747586567724122
+    cold: 0.00171
+    counted: 0.027774738520359343
+    covered: 0.027747586567724122
+    dark: 0.00121
+    dawn: 0.00141
+    door: 0.00133
+    drifted: 0.027774738520359343
+    dusk: 0.00149
+    ended: 0.027747586567724122
+    glass: 0.00129
+    gulls: 0.00129
+    harbour: 0.00132
+    hauled: 0.027795102484835764
+    heavy: 0.00105
+    into: 0.000795
+    island: 0.00196
+    it: 0.000955
+    keeper: 0.00128
+    kitchen: 0.00136
+    knocked: 0.027815466449312178
+    lamp: 0.00154
+    light: 0.0262
+    narrow: 0.00121
+    nets: 0.0013
+    old: 0.00188
+    opened: 0.027774738520359343
+    polished: 0.027240831541120766
+    rain: 0.00137
+    rattled: 0.027795102484835764
+    rocks: 0.00129
+    rowed: 0.027747586567724122
+    sailor: 0.0013
+    sailors: 0.00127
+    shed: 0.00327
+    small: 0.00121
+    stairs: 0.00127
+    storm: 0.00136
+    talked: 0.027795102484835764
+    to: 0.000926
+    toward: 0.00146
+    tower: 0.00128
+    turned: 0.027774738520359343
+    warm: 0.00113
+    watch: 0.026654998645559373
+    watched: 0.027537253487570388
+    water: 0.00128
+    waved: 0.027747586567724122
+    wet: 0.00125
+    wind: 0.00213
+    windows: 0.00129
+    young: 0.00121
+unknown:
+  any:
+    ADJ: 0.00124
+    ADP: 0.000917
+    ADV: 0.00104
+    DET: 0.000226
+    NOUN: 0.000982
+    PRON: 0.000884
+    PROPN: 0.000925
+    VERB: 0.00103
+  capital:
+    ADJ: 0.000476
+    ADP: 0.000353
+    ADV: 0.0004
+    DET: 0.000902
+    NOUN: 0.000378
+    PRON: 0.00411
+    PROPN: 0.00563
+    VERB: 0.000396
+  "capital *a":
+    ADJ: 0.00034
+    ADP: 0.000252
+    ADV: 0.000286
+    DET: 0.0014
+    NOUN: 0.00027
+    PRON: 0.00293
+    PROPN: 0.00728
+    VERB: 0.000283
+  "capital *ara":
+    ADJ: 0.000236
+    ADP: 0.000175
+    ADV: 0.000199
+    DET: 0.000973
+    NOUN: 0.000187
+    PRON: 0.00204
+    PROPN: 0.012
+    VERB: 0.000196
+  "capital *as":
+    ADJ: 0.000283
+    ADP: 0.00021
+    ADV: 0.000238
+    DET: 0.000537
+    NOUN: 0.000225
+    PRON: 0.00245
+    PROPN: 0.0126
+    VERB: 0.000236
+  "capital *e":
+    ADJ: 0.000298
+    ADP: 0.000221
+    ADV: 0.00025
+    DET: 0.00123
+    NOUN: 0.000236
+    PRON: 0.00665
+    PROPN: 0.00352
+    VERB: 0.000248
+  "capital *es":
+    ADJ: 0.000283
+    ADP: 0.00021
+    ADV: 0.000238
+    DET: 0.000537
+    NOUN: 0.000225
+    PRON: 0.00245
+    PROPN: 0.0126
+    VERB: 0.000236
+  "capital *ey":
+    ADJ: 0.000331
+    ADP: 0.000245
+    ADV: 0.000278
+    DET: 0.000626
+    NOUN: 0.000262
+    PRON: 0.00784
+    PROPN: 0.00391
+    VERB: 0.000275
+  "capital *he":
+    ADJ: 0.000186
+    ADP: 0.000138
+    ADV: 0.000156
+    DET: 0.00143
+    NOUN: 0.000148
+    PRON: 0.00824
+    PROPN: 0.0022
+    VERB: 0.000155
+  "capital *hey":
+    ADJ: 0.000275
+    ADP: 0.000204
+    ADV: 0.000232
+    DET: 0.000522
+    NOUN: 0.000219
+    PRON: 0.00926
+    PROPN: 0.00326
+    VERB: 0.000229
+  "capital *ines":
+    ADJ: 0.000394
+    ADP: 0.000292
+    DET: 0.000746
+    NOUN: 0.000312
+    PRON: 0.0034
+    PROPN: 0.0314
+    VERB: 0.000327
+  "capital *mara":
+    ADJ: 0.000197
+    ADP: 0.000146
+    DET: 0.000811
+    NOUN: 0.000156
+    PRON: 0.0017
+    PROPN: 0.0138
+    VERB: 0.000164
+  "capital *mas":
+    ADJ: 0.000236
+    ADP: 0.000175
+    ADV: 0.000199
+    DET: 0.000447
+    NOUN: 0.000187
+    PRON: 0.00204
+    PROPN: 0.0143
+    VERB: 0.000196
+  "capital *nes":
+    ADJ: 0.000236
+    ADP: 0.000175
+    ADV: 0.000199
+    DET: 0.000447
+    NOUN: 0.000187
+    PRON: 0.00204
+    PROPN: 0.0143
+    VERB: 0.000196
+  "capital *omas":
+    ADJ: 0.000197
+    ADP: 0.000146
+    DET: 0.000373
+    NOUN: 0.000156
+    PRON: 0.0017
+    PROPN: 0.0157
+    VERB: 0.000164
+  "capital *ra":
+    ADJ: 0.000283
+    ADP: 0.00021
+    ADV: 0.000238
+    DET: 0.00117
+    NOUN: 0.000225
+    PRON: 0.00245
+    PROPN: 0.00987
+    VERB: 0.000236
+  "capital *s":
+    ADJ: 0.00034
+    ADP: 0.000252
+    ADV: 0.000286
+    DET: 0.000644
+    NOUN: 0.00027
+    PRON: 0.00293
+    PROPN: 0.0105
+    VERB: 0.000283
+  "capital *she":
+    ADJ: 0.000155
+    ADP: 0.000115
+    DET: 0.00119
+    NOUN: 0.000123
+    PRON: 0.00959
+    PROPN: 0.00183
+    VERB: 0.000129
+  "capital *the":
+    ADJ: 0.000155
+    ADP: 0.000115
+    ADV: 0.00013
+    DET: 0.00207
+    NOUN: 0.000123
+    PRON: 0.00687
+    PROPN: 0.00183
+    VERB: 0.000129
+  "capital *they":
+    ADJ: 0.00023
+    ADP: 0.00017
+    DET: 0.000435
+    NOUN: 0.000182
+    PRON: 0.0104
+    PROPN: 0.00271
+    VERB: 0.000191
+  "capital *tomas":
+    ADJ: 0.000164
+    DET: 0.000311
+    NOUN: 0.00013
+    PRON: 0.00142
+    PROPN: 0.0169
+    VERB: 0.000136
+  "capital *y":
+    ADJ: 0.000397
+    ADP: 0.000294
+    ADV: 0.000334
+    DET: 0.000752
+    NOUN: 0.000315
+    PRON: 0.00615
+    PROPN: 0.00469
+    VERB: 0.00033
+  "capital a*":
+    ADJ: 0.000397
+    ADP: 0.000294
+    ADV: 0.000334
+    DET: 0.00163
+    NOUN: 0.000315
+    PRON: 0.00342
+    PROPN: 0.00469
+    VERB: 0.00033
+  "capital h*":
+    ADJ: 0.000397
+    ADP: 0.000294
+    ADV: 0.000334
+    DET: 0.000752
+    NOUN: 0.000315
+    PRON: 0.00615
+    PROPN: 0.00469
+    VERB: 0.00033
+  "capital i*":
+    ADJ: 0.000397
+    ADP: 0.000294
+    ADV: 0.000334
+    DET: 0.000752
+    NOUN: 0.000315
+    PRON: 0.00342
+    PROPN: 0.00849
+    VERB: 0.00033
+  "capital m*":
+    ADJ: 0.000397
+    ADP: 0.000294
+    ADV: 0.000334
+    DET: 0.000752
+    NOUN: 0.000315
+    PRON: 0.00342
+    PROPN: 0.00849
+    VERB: 0.00033
+  "capital s*":
+    ADJ: 0.000397
+    ADP: 0.000294
+    ADV: 0.000334
+    DET: 0.000752
+    NOUN: 0.000315
+    PRON: 0.00615
+    PROPN: 0.00469
+    VERB: 0.00033
+  "capital t*":
+    ADJ: 0.000298
+    ADP: 0.000221
+    ADV: 0.00025
+    DET: 0.00123
+    NOUN: 0.000236
+    PRON: 0.00461
+    PROPN: 0.00637
+    VERB: 0.000248
+  lower:
+    ADJ: 0.00138
+    ADP: 0.00102
+    ADV: 0.00116
+    DET: 9.06e-05
+    NOUN: 0.0011
+    PRON: 0.000292
+    VERB: 0.00115
+  "lower *a":
+    ADJ: 0.00115
+    ADP: 0.000851
+    ADV: 0.000969
+    DET: 0.000959
+    NOUN: 0.000914
+    PRON: 0.000244
+    VERB: 0.00096
+  "lower *above": {ADJ: 0.000556, ADP: 0.00621, ADV: 0.000467, NOUN: 0.000441, VERB: 0.000463}
+  "lower *ailor": {ADJ: 0.00052, ADP: 0.000384, NOUN: 0.00535, VERB: 0.000433}
+  "lower *ain": {ADJ: 0.000458, ADP: 0.00213, ADV: 0.000385, NOUN: 0.00184, VERB: 0.000381}
+  "lower *airs": {ADJ: 0.000264, ADP: 0.000195, NOUN: 0.00267, VERB: 0.00022}
+  "lower *alked": {NOUN: 0.000201, VERB: 0.00779}
+  "lower *all":
+    ADJ: 0.005
+    ADP: 0.000591
+    ADV: 0.000673
+    NOUN: 0.000635
+    PRON: 0.000169
+    VERB: 0.000667
+  "lower *amp": {ADJ: 0.000801, ADP: 0.000591, ADV: 0.000673, NOUN: 0.00192, VERB: 0.000667}
+  "lower *and": {ADJ: 0.000551, ADP: 0.000304, NOUN: 0.00153, VERB: 0.00163}
+  "lower *ard": {ADJ: 0.000643, ADP: 0.00332, NOUN: 0.00035, VERB: 0.0019}
+  "lower *ark": {ADJ: 0.00472, ADP: 0.000507, ADV: 0.000577, NOUN: 0.000846, VERB: 0.000572}
+  "lower *arm": {ADJ: 0.0041, ADP: 0.0011, ADV: 0.000433, NOUN: 0.000997, VERB: 0.000429}
+  "lower *arrow": {ADJ: 0.013, ADP: 0.000821, ADV: 0.000935, NOUN: 0.000882, VERB: 0.000926}
+  "lower *ass": {ADJ: 0.00037, ADP: 0.000273, ADV: 0.000311, NOUN: 0.00252, VERB: 0.000308}
+  "lower *at":
+    ADJ: 0.00179
+    ADP: 0.00299
+    ADV: 0.000538
+    DET: 4.19e-05
+    NOUN: 0.000649
+    PRON: 0.00165
+    VERB: 0.000628
+  "lower *atch": {ADJ: 0.000668, ADP: 0.000492, ADV: 0.000561, NOUN: 0.00132, VERB: 0.00161}
+  "lower *ater": {ADJ: 0.000273, ADP: 0.000201, NOUN: 0.00266, VERB: 0.000227}
+  "lower *ats": {ADJ: 0.000317, ADP: 0.000234, ADV: 0.000266, NOUN: 0.0026, VERB: 0.000264}
+  "lower *auled": {NOUN: 0.000201, VERB: 0.00779}
+  "lower *aved": {NOUN: 0.000161, VERB: 0.00377}
+  "lower *avy": {ADJ: 0.00411, ADP: 0.000322, ADV: 0.00525, NOUN: 0.000346, VERB: 0.000364}
+  "lower *awn": {ADJ: 0.000534, ADP: 0.00114, ADV: 0.000449, NOUN: 0.00206, VERB: 0.000445}
+  "lower *bed": {NOUN: 0.000193, VERB: 0.00371}
+  "lower *boats": {ADJ: 0.00022, NOUN: 0.00273, VERB: 0.000183}
+  "lower *bour": {ADJ: 0.000364, ADP: 0.000269, ADV: 0.000306, NOUN: 0.00253, VERB: 0.000303}
+  "lower *bove": {ADJ: 0.000668, ADP: 0.00552, ADV: 0.000561, NOUN: 0.000529, VERB: 0.000556}
+  "lower *ch":
+    ADJ: 0.000961
+    ADP: 0.000709
+    ADV: 0.000808
+    DET: 6.29e-05
+    NOUN: 0.00123
+    PRON: 0.000203
+    VERB: 0.00142
+  "lower *ched": {NOUN: 0.000438, VERB: 0.00343}
+  "lower *chen": {ADJ: 0.000445, ADP: 0.000952, ADV: 0.000374, NOUN: 0.00222, VERB: 0.00037}
+  "lower *cked": {NOUN: 0.000103, VERB: 0.00389}
+  "lower *ckly": {ADJ: 0.000533, ADP: 0.000161, ADV: 0.0127, NOUN: 0.000173, VERB: 0.000182}
+  "lower *cks": {ADJ: 0.00037, ADP: 0.000273, ADV: 0.000311, NOUN: 0.00252, VERB: 0.000308}
+  "lower *cled": {NOUN: 0.000121, VERB: 0.00385}
+  "lower *cold": {ADJ: 0.0122, ADP: 0.000434, NOUN: 0.000428, VERB: 0.00233}
+  "lower *d": {ADJ: 0.000925, ADP: 0.000511, NOUN: 0.000504, VERB: 0.00274}
+  "lower *dark": {ADJ: 0.0112, ADP: 0.000844, ADV: 0.000961, NOUN: 0.00141, VERB: 0.000953}
+  "lower *dawn": {ADJ: 0.00089, ADP: 0.0019, ADV: 0.000748, NOUN: 0.00444, VERB: 0.000741}
+  "lower *ded": {NOUN: 0.000193, VERB: 0.00371}
+  "lower *dly": {ADJ: 0.000639, ADP: 0.000193, ADV: 0.0122, NOUN: 0.000208, VERB: 0.000218}
+  "lower *door": {ADJ: 0.000312, ADP: 0.00023, NOUN: 0.0026, VERB: 0.00026}
+  "lower *dows": {ADJ: 0.000308, ADP: 0.000227, NOUN: 0.00261, VERB: 0.000256}
+  "lower *dusk": {ADJ: 0.00279, ADP: 0.000844, ADV: 0.000961, NOUN: 0.00397, VERB: 0.000953}
+  "lower *e":
+    ADJ: 0.00115
+    ADP: 0.00247
+    ADV: 0.000969
+    DET: 7.55e-05
+    NOUN: 0.000914
+    PRON: 0.000244
+    VERB: 0.00096
+  "lower *eavy": {ADJ: 0.00508, ADP: 0.000269, ADV: 0.00438, NOUN: 0.000289, VERB: 0.000303}
+  "lower *ecked": {NOUN: 0.000172, VERB: 0.00784}
+  "lower *ed": {ADJ: 0.000193, NOUN: 0.000232, VERB: 0.00364}
+  "lower *eeper": {ADJ: 0.000455, NOUN: 0.00544, VERB: 0.000379}
+  "lower *en": {ADJ: 0.000641, ADP: 0.00137, ADV: 0.000538, NOUN: 0.00186, VERB: 0.000533}
+  "lower *ended": {NOUN: 0.000268, VERB: 0.00765}
+  "lower *ened": {NOUN: 0.000138, VERB: 0.00382}
+  "lower *eper": {ADJ: 0.000273, ADP: 0.000201, NOUN: 0.00266, VERB: 0.000227}
+  "lower *er": {ADJ: 0.000393, ADP: 0.00029, ADV: 0.00033, NOUN: 0.00249, VERB: 0.000327}
+  "lower *ered": {NOUN: 0.000161, VERB: 0.00377}
+  "lower *et":
+    ADJ: 0.00345
+    ADP: 0.00137
+    ADV: 0.000538
+    DET: 4.19e-05
+    NOUN: 0.000649
+    PRON: 0.00165
+    VERB: 0.000628
+  "lower *etly": {ADJ: 0.000533, ADP: 0.000161, ADV: 0.0127, NOUN: 0.000173, VERB: 0.000182}
+  "lower *ets": {ADJ: 0.000317, ADP: 0.000234, ADV: 0.000266, NOUN: 0.0026, VERB: 0.000264}
+  "lower *from": {ADJ: 0.00122, ADP: 0.00516, ADV: 0.000421, NOUN: 0.000617, VERB: 0.000417}
+  "lower *fted": {NOUN: 0.000138, VERB: 0.00382}
+  "lower *fully": {ADJ: 0.000888, ADV: 0.0264, NOUN: 0.000289, VERB: 0.000303}
+  "lower *g":
+    ADJ: 0.00281
+    ADP: 0.000851
+    ADV: 0.000969
+    DET: 7.55e-05
+    NOUN: 0.000914
+    PRON: 0.000244
+    VERB: 0.00096
+  "lower *ght":
+    ADJ: 0.00226
+    ADP: 0.00114
+    ADV: 0.000449
+    NOUN: 0.00101
+    PRON: 0.00137
+    VERB: 0.000836
+  "lower *glass": {ADJ: 0.000514, ADP: 0.000379, NOUN: 0.00536, VERB: 0.000427}
+  "lower *gulls": {ADJ: 0.000514, ADP: 0.000379, NOUN: 0.00536, VERB: 0.000427}
+  "lower *h":
+    ADJ: 0.00115
+    ADP: 0.000851
+    ADV: 0.000969
+    DET: 7.55e-05
+    NOUN: 0.00117
+    PRON: 0.000244
+    VERB: 0.0013
+  "lower *heavy": {ADJ: 0.0118, ADP: 0.000448, ADV: 0.00729, NOUN: 0.000481, VERB: 0.000505}
+  "lower *hed": {NOUN: 0.000525, VERB: 0.0033}
+  "lower *hen": {ADJ: 0.000534, ADP: 0.00114, ADV: 0.000449, NOUN: 0.00206, VERB: 0.000445}
+  "lower *ht":
+    ADJ: 0.00221
+    ADP: 0.00137
+    ADV: 0.000538
+    DET: 4.19e-05
+    NOUN: 0.000902
+    PRON: 0.00165
+    VERB: 0.000799
+  "lower *ickly": {ADJ: 0.000888, ADV: 0.0264, NOUN: 0.000289, VERB: 0.000303}
+  "lower *ied": {NOUN: 0.000193, VERB: 0.00371}
+  "lower *ietly": {ADJ: 0.000888, ADV: 0.0264, NOUN: 0.000289, VERB: 0.000303}
+  "lower *ifted": {NOUN: 0.00023, VERB: 0.00773}
+  "lower *ight":
+    ADJ: 0.00229
+    ADP: 0.000952
+    ADV: 0.000374
+    NOUN: 0.00109
+    PRON: 0.00114
+    VERB: 0.000867
+  "lower *ilor": {ADJ: 0.000312, ADP: 0.00023, NOUN: 0.0026, VERB: 0.00026}
+  "lower *ilors": {ADJ: 0.00044, NOUN: 0.00547, VERB: 0.000366}
+  "lower *imbed": {NOUN: 0.000268, VERB: 0.00765}
+  "lower *in": {ADJ: 0.000549, ADP: 0.00256, ADV: 0.000461, NOUN: 0.00159, VERB: 0.000457}
+  "lower *ind": {ADJ: 0.000551, ADP: 0.000304, NOUN: 0.00153, VERB: 0.00163}
+  "lower *into": {ADJ: 0.000981, ADP: 0.0133, ADV: 0.000824, NOUN: 0.000778, VERB: 0.000817}
+  "lower *irs": {ADJ: 0.000317, ADP: 0.000234, ADV: 0.000266, NOUN: 0.0026, VERB: 0.000264}
+  "lower *ished": {NOUN: 0.00135, VERB: 0.00626}
+  "lower *it":
+    ADJ: 0.00359
+    ADP: 0.00274
+    ADV: 0.00108
+    DET: 8.38e-05
+    NOUN: 0.0013
+    PRON: 0.00874
+    VERB: 0.00126
+  "lower *k":
+    ADJ: 0.00241
+    ADP: 0.000729
+    ADV: 0.000831
+    DET: 6.47e-05
+    NOUN: 0.00122
+    PRON: 0.000209
+    VERB: 0.000823
+  "lower *ked": {NOUN: 0.000145, VERB: 0.00381}
+  "lower *kly": {ADJ: 0.000639, ADP: 0.000193, ADV: 0.0122, NOUN: 0.000208, VERB: 0.000218}
+  "lower *ks": {ADJ: 0.000444, ADP: 0.000327, ADV: 0.000373, NOUN: 0.00242, VERB: 0.000369}
+  "lower *l":
+    ADJ: 0.00281
+    ADP: 0.000851
+    ADV: 0.000969
+    DET: 7.55e-05
+    NOUN: 0.000914
+    PRON: 0.000244
+    VERB: 0.00096
+  "lower *lamp": {ADJ: 0.000668, ADP: 0.000492, ADV: 0.000561, NOUN: 0.0021, VERB: 0.000556}
+  "lower *land": {ADJ: 0.000459, ADP: 0.000253, NOUN: 0.00178, VERB: 0.00136}
+  "lower *lass": {ADJ: 0.000308, ADP: 0.000227, NOUN: 0.00261, VERB: 0.000256}
+  "lower *ld": {ADJ: 0.00351, ADP: 0.000365, NOUN: 0.00036, VERB: 0.00195}
+  "lower *led": {NOUN: 0.000145, VERB: 0.00381}
+  "lower *light":
+    ADJ: 0.00233
+    ADP: 0.000793
+    ADV: 0.000312
+    NOUN: 0.00116
+    PRON: 0.000953
+    VERB: 0.000893
+  "lower *lked": {NOUN: 0.000121, VERB: 0.00385}
+  "lower *ll":
+    ADJ: 0.004
+    ADP: 0.000709
+    ADV: 0.000808
+    DET: 6.29e-05
+    NOUN: 0.000762
+    PRON: 0.000203
+    VERB: 0.0008
+  "lower *lls": {ADJ: 0.00037, ADP: 0.000273, ADV: 0.000311, NOUN: 0.00252, VERB: 0.000308}
+  "lower *lly": {ADJ: 0.000639, ADP: 0.000193, ADV: 0.0122, NOUN: 0.000208, VERB: 0.000218}
+  "lower *lor": {ADJ: 0.000375, ADP: 0.000276, ADV: 0.000315, NOUN: 0.00252, VERB: 0.000312}
+  "lower *lors": {ADJ: 0.000264, ADP: 0.000195, NOUN: 0.00267, VERB: 0.00022}
+  "lower *lowly": {ADJ: 0.000444, ADV: 0.0132, NOUN: 0.000144, VERB: 0.000152}
+  "lower *ls": {ADJ: 0.000444, ADP: 0.000327, ADV: 0.000373, NOUN: 0.00242, VERB: 0.000369}
+  "lower *ly": {ADJ: 0.000767, ADP: 0.000232, ADV: 0.0115, NOUN: 0.000249, VERB: 0.000262}
+  "lower *m":
+    ADJ: 0.00211
+    ADP: 0.00185
+    ADV: 0.000727
+    DET: 5.66e-05
+    NOUN: 0.00107
+    PRON: 0.000183
+    VERB: 0.00072
+  "lower *mall": {ADJ: 0.00582, ADP: 0.000492, ADV: 0.000561, NOUN: 0.000529, VERB: 0.000556}
+  "lower *mbed": {NOUN: 0.000161, VERB: 0.00377}
+  "lower *mp":
+    ADJ: 0.000961
+    ADP: 0.000709
+    ADV: 0.000808
+    DET: 6.29e-05
+    NOUN: 0.00169
+    PRON: 0.000203
+    VERB: 0.0008
+  "lower *n": {ADJ: 0.000769, ADP: 0.00165, ADV: 0.000646, NOUN: 0.00162, VERB: 0.00064}
+  "lower *nd": {ADJ: 0.000661, ADP: 0.000365, NOUN: 0.00123, VERB: 0.00195}
+  "lower *nded": {NOUN: 0.000161, VERB: 0.00377}
+  "lower *ndows": {ADJ: 0.000514, ADP: 0.000379, NOUN: 0.00536, VERB: 0.000427}
+  "lower *ned": {NOUN: 0.000166, VERB: 0.00377}
+  "lower *nets": {ADJ: 0.000264, ADP: 0.000195, NOUN: 0.00267, VERB: 0.00022}
+  "lower *ng":
+    ADJ: 0.004
+    ADP: 0.000709
+    ADV: 0.000808
+    DET: 6.29e-05
+    NOUN: 0.000762
+    PRON: 0.000203
+    VERB: 0.0008
+  "lower *nted": {NOUN: 0.000138, VERB: 0.00382}
+  "lower *nto": {ADJ: 0.000589, ADP: 0.00601, ADV: 0.000494, NOUN: 0.000467, VERB: 0.00049}
+  "lower *o":
+    ADJ: 0.000989
+    ADP: 0.0035
+    ADV: 0.000831
+    DET: 6.47e-05
+    NOUN: 0.000784
+    PRON: 0.000209
+    VERB: 0.000823
+  "lower *oats": {ADJ: 0.000264, ADP: 0.000195, NOUN: 0.00267, VERB: 0.00022}
+  "lower *ocked": {NOUN: 0.000172, VERB: 0.00784}
+  "lower *ocks": {ADJ: 0.000308, ADP: 0.000227, NOUN: 0.00261, VERB: 0.000256}
+  "lower *old": {ADJ: 0.0107, ADP: 0.000521, NOUN: 0.000514, VERB: 0.00279}
+  "lower *om":
+    ADJ: 0.00176
+    ADP: 0.00316
+    ADV: 0.000606
+    DET: 4.72e-05
+    NOUN: 0.000888
+    PRON: 0.000152
+    VERB: 0.0006
+  "lower *oor": {ADJ: 0.000375, ADP: 0.000276, ADV: 0.000315, NOUN: 0.00252, VERB: 0.000312}
+  "lower *or": {ADJ: 0.000449, ADP: 0.000332, ADV: 0.000378, NOUN: 0.00241, VERB: 0.000374}
+  "lower *orm": {ADJ: 0.00244, ADP: 0.0011, ADV: 0.000433, NOUN: 0.0015, VERB: 0.000429}
+  "lower *ors": {ADJ: 0.000317, ADP: 0.000234, ADV: 0.000266, NOUN: 0.0026, VERB: 0.000264}
+  "lower *oudly": {ADJ: 0.000888, ADV: 0.0264, NOUN: 0.000289, VERB: 0.000303}
+  "lower *oung": {ADJ: 0.00582, ADP: 0.000492, ADV: 0.000561, NOUN: 0.000529, VERB: 0.000556}
+  "lower *our": {ADJ: 0.000437, ADP: 0.000322, ADV: 0.000367, NOUN: 0.00243, VERB: 0.000364}
+  "lower *ove":
+    ADJ: 0.000801
+    ADP: 0.00468
+    ADV: 0.000673
+    DET: 5.24e-05
+    NOUN: 0.000635
+    PRON: 0.000169
+    VERB: 0.000667
+  "lower *ow":
+    ADJ: 0.004
+    ADP: 0.000709
+    ADV: 0.000808
+    DET: 6.29e-05
+    NOUN: 0.000762
+    PRON: 0.000203
+    VERB: 0.0008
+  "lower *oward": {ADJ: 0.000893, ADP: 0.0105, NOUN: 0.000486, VERB: 0.00264}
+  "lower *owed": {NOUN: 0.000161, VERB: 0.00377}
+  "lower *ower": {ADJ: 0.000273, ADP: 0.000201, NOUN: 0.00266, VERB: 0.000227}
+  "lower *owly": {ADJ: 0.000533, ADP: 0.000161, ADV: 0.0127, NOUN: 0.000173, VERB: 0.000182}
+  "lower *ows": {ADJ: 0.00037, ADP: 0.000273, ADV: 0.000311, NOUN: 0.00252, VERB: 0.000308}
+  "lower *p":
+    ADJ: 0.00115
+    ADP: 0.000851
+    ADV: 0.000969
+    DET: 7.55e-05
+    NOUN: 0.00142
+    PRON: 0.000244
+    VERB: 0.00096
+  "lower *pened": {NOUN: 0.00023, VERB: 0.00773}
+  "lower *per": {ADJ: 0.000328, ADP: 0.000242, ADV: 0.000275, NOUN: 0.00258, VERB: 0.000273}
+  "lower *r": {ADJ: 0.000629, ADP: 0.000464, ADV: 0.000529, NOUN: 0.00216, VERB: 0.000524}
+  "lower *rain": {ADJ: 0.000763, ADP: 0.00356, ADV: 0.000641, NOUN: 0.00407, VERB: 0.000635}
+  "lower *rbour": {ADJ: 0.000303, ADP: 0.000224, NOUN: 0.00262, VERB: 0.000253}
+  "lower *rcled": {NOUN: 0.000201, VERB: 0.00779}
+  "lower *rd": {ADJ: 0.000771, ADP: 0.00204, NOUN: 0.00042, VERB: 0.00228}
+  "lower *red": {NOUN: 0.000193, VERB: 0.00371}
+  "lower *ried": {NOUN: 0.000161, VERB: 0.00377}
+  "lower *rk":
+    ADJ: 0.00367
+    ADP: 0.000608
+    ADV: 0.000692
+    DET: 5.39e-05
+    NOUN: 0.00102
+    PRON: 0.000174
+    VERB: 0.000686
+  "lower *rm":
+    ADJ: 0.00293
+    ADP: 0.00132
+    ADV: 0.000519
+    NOUN: 0.0012
+    PRON: 0.00013
+    VERB: 0.000514
+  "lower *rned": {NOUN: 0.000138, VERB: 0.00382}
+  "lower *rocks": {ADJ: 0.000514, ADP: 0.000379, NOUN: 0.00536, VERB: 0.000427}
+  "lower *rom": {ADJ: 0.00147, ADP: 0.00425, ADV: 0.000505, NOUN: 0.00074, VERB: 0.0005}
+  "lower *row":
+    ADJ: 0.005
+    ADP: 0.000591
+    ADV: 0.000673
+    NOUN: 0.000635
+    PRON: 0.000169
+    VERB: 0.000667
+  "lower *rowed": {NOUN: 0.000268, VERB: 0.00765}
+  "lower *rried": {NOUN: 0.000268, VERB: 0.00765}
+  "lower *rrow": {ADJ: 0.00582, ADP: 0.000492, ADV: 0.000561, NOUN: 0.000529, VERB: 0.000556}
+  "lower *rs": {ADJ: 0.00038, ADP: 0.000281, ADV: 0.000319, NOUN: 0.00251, VERB: 0.000317}
+  "lower *s": {ADJ: 0.000532, ADP: 0.000393, ADV: 0.000447, NOUN: 0.00229, VERB: 0.000443}
+  "lower *shed": {NOUN: 0.00162, VERB: 0.00588}
+  "lower *sk":
+    ADJ: 0.00201
+    ADP: 0.000608
+    ADV: 0.000692
+    DET: 5.39e-05
+    NOUN: 0.00152
+    PRON: 0.000174
+    VERB: 0.000686
+  "lower *sland": {ADJ: 0.000765, ADP: 0.000422, NOUN: 0.00399, VERB: 0.00226}
+  "lower *small": {ADJ: 0.013, ADP: 0.000821, ADV: 0.000935, NOUN: 0.000882, VERB: 0.000926}
+  "lower *ss": {ADJ: 0.000444, ADP: 0.000327, ADV: 0.000373, NOUN: 0.00242, VERB: 0.000369}
+  "lower *storm": {ADJ: 0.00339, ADP: 0.00153, ADV: 0.000601, NOUN: 0.00395, VERB: 0.000595}
+  "lower *t":
+    ADJ: 0.00215
+    ADP: 0.00165
+    ADV: 0.000646
+    DET: 5.03e-05
+    NOUN: 0.000779
+    PRON: 0.00198
+    VERB: 0.000754
+  "lower *tairs": {ADJ: 0.00044, NOUN: 0.00547, VERB: 0.000366}
+  "lower *tch":
+    ADJ: 0.000801
+    ADP: 0.000591
+    ADV: 0.000673
+    DET: 5.24e-05
+    NOUN: 0.00128
+    PRON: 0.000169
+    VERB: 0.00153
+  "lower *tched": {NOUN: 0.000729, VERB: 0.00708}
+  "lower *tchen": {ADJ: 0.000742, ADP: 0.00159, ADV: 0.000623, NOUN: 0.00472, VERB: 0.000617}
+  "lower *ted": {NOUN: 0.000166, VERB: 0.00377}
+  "lower *ter": {ADJ: 0.000328, ADP: 0.000242, ADV: 0.000275, NOUN: 0.00258, VERB: 0.000273}
+  "lower *tled": {NOUN: 0.000121, VERB: 0.00385}
+  "lower *tly": {ADJ: 0.000639, ADP: 0.000193, ADV: 0.0122, NOUN: 0.000208, VERB: 0.000218}
+  "lower *to": {ADJ: 0.000706, ADP: 0.00527, ADV: 0.000593, NOUN: 0.00056, VERB: 0.000588}
+  "lower *torm": {ADJ: 0.00203, ADP: 0.000918, ADV: 0.000361, NOUN: 0.00176, VERB: 0.000357}
+  "lower *tower": {ADJ: 0.000455, NOUN: 0.00544, VERB: 0.000379}
+  "lower *ts": {ADJ: 0.00038, ADP: 0.000281, ADV: 0.000319, NOUN: 0.00251, VERB: 0.000317}
+  "lower *ttled": {NOUN: 0.000201, VERB: 0.00779}
+  "lower *udly": {ADJ: 0.000533, ADP: 0.000161, ADV: 0.0127, NOUN: 0.000173, VERB: 0.000182}
+  "lower *uled": {NOUN: 0.000121, VERB: 0.00385}
+  "lower *ulls": {ADJ: 0.000308, ADP: 0.000227, NOUN: 0.00261, VERB: 0.000256}
+  "lower *ully": {ADJ: 0.000533, ADP: 0.000161, ADV: 0.0127, NOUN: 0.000173, VERB: 0.000182}
+  "lower *ung":
+    ADJ: 0.005
+    ADP: 0.000591
+    ADV: 0.000673
+    NOUN: 0.000635
+    PRON: 0.000169
+    VERB: 0.000667
+  "lower *unted": {NOUN: 0.00023, VERB: 0.00773}
+  "lower *ur": {ADJ: 0.000524, ADP: 0.000387, ADV: 0.000441, NOUN: 0.00231, VERB: 0.000436}
+  "lower *urned": {NOUN: 0.00023, VERB: 0.00773}
+  "lower *usk": {ADJ: 0.00167, ADP: 0.000507, ADV: 0.000577, NOUN: 0.00178, VERB: 0.000572}
+  "lower *ve":
+    ADJ: 0.000961
+    ADP: 0.00367
+    ADV: 0.000808
+    DET: 6.29e-05
+    NOUN: 0.000762
+    PRON: 0.000203
+    VERB: 0.0008
+  "lower *ved": {NOUN: 0.000193, VERB: 0.00371}
+  "lower *vered": {NOUN: 0.000268, VERB: 0.00765}
+  "lower *vy": {ADJ: 0.00294, ADP: 0.000387, ADV: 0.0063, NOUN: 0.000416, VERB: 0.000436}
+  "lower *w":
+    ADJ: 0.00281
+    ADP: 0.000851
+    ADV: 0.000969
+    DET: 7.55e-05
+    NOUN: 0.000914
+    PRON: 0.000244
+    VERB: 0.00096
+  "lower *ward": {ADJ: 0.000536, ADP: 0.00438, NOUN: 0.000292, VERB: 0.00158}
+  "lower *warm": {ADJ: 0.0102, ADP: 0.00184, ADV: 0.000721, NOUN: 0.00166, VERB: 0.000714}
+  "lower *watch": {ADJ: 0.000556, ADP: 0.00041, ADV: 0.000467, NOUN: 0.00135, VERB: 0.00169}
+  "lower *water": {ADJ: 0.000455, NOUN: 0.00544, VERB: 0.000379}
+  "lower *waved": {NOUN: 0.000268, VERB: 0.00765}
+  "lower *wed": {NOUN: 0.000193, VERB: 0.00371}
+  "lower *wer": {ADJ: 0.000328, ADP: 0.000242, ADV: 0.000275, NOUN: 0.00258, VERB: 0.000273}
+  "lower *wet":
+    ADJ: 0.00907
+    ADP: 0.00229
+    ADV: 0.000897
+    NOUN: 0.00108
+    PRON: 0.00275
+    VERB: 0.00105
+  "lower *wind": {ADJ: 0.000918, ADP: 0.000507, NOUN: 0.00357, VERB: 0.00271}
+  "lower *wly": {ADJ: 0.000639, ADP: 0.000193, ADV: 0.0122, NOUN: 0.000208, VERB: 0.000218}
+  "lower *wn": {ADJ: 0.000641, ADP: 0.00137, ADV: 0.000538, NOUN: 0.00186, VERB: 0.000533}
+  "lower *ws": {ADJ: 0.000444, ADP: 0.000327, ADV: 0.000373, NOUN: 0.00242, VERB: 0.000369}
+  "lower *y": {ADJ: 0.00153, ADP: 0.000464, ADV: 0.00756, NOUN: 0.000499, VERB: 0.000524}
+  "lower *young": {ADJ: 0.013, ADP: 0.000821, ADV: 0.000935, NOUN: 0.000882, VERB: 0.000926}
+  "lower a*":
+    ADJ: 0.000865
+    ADP: 0.00306
+    ADV: 0.000727
+    DET: 0.000719
+    NOUN: 0.000686
+    PRON: 0.000183
+    VERB: 0.00072
+  "lower b*":
+    ADJ: 0.00115
+    ADP: 0.000851
+    ADV: 0.000969
+    DET: 7.55e-05
+    NOUN: 0.00142
+    PRON: 0.000244
+    VERB: 0.00096
+  "lower c*": {ADJ: 0.0013, ADP: 0.000393, ADV: 0.00164, NOUN: 0.000422, VERB: 0.00233}
+  "lower d*": {ADJ: 0.00169, ADP: 0.000511, ADV: 0.000581, NOUN: 0.00146, VERB: 0.000985}
+  "lower e*":
+    ADJ: 0.00115
+    ADP: 0.000851
+    ADV: 0.000969
+    DET: 7.55e-05
+    NOUN: 0.000914
+    PRON: 0.000244
+    VERB: 0.00164
+  "lower f*":
+    ADJ: 0.00115
+    ADP: 0.00247
+    ADV: 0.000969
+    DET: 7.55e-05
+    NOUN: 0.000914
+    PRON: 0.000244
+    VERB: 0.00096
+  "lower g*":
+    ADJ: 0.000989
+    ADP: 0.000729
+    ADV: 0.000831
+    DET: 6.47e-05
+    NOUN: 0.00165
+    PRON: 0.000209
+    VERB: 0.000823
+  "lower h*":
+    ADJ: 0.00211
+    ADP: 0.000638
+    ADV: 0.000727
+    DET: 5.66e-05
+    NOUN: 0.00107
+    PRON: 0.000183
+    VERB: 0.00123
+  "lower i*":
+    ADJ: 0.000769
+    ADP: 0.00272
+    ADV: 0.000646
+    DET: 5.03e-05
+    NOUN: 0.000948
+    PRON: 0.00198
+    VERB: 0.00064
+  "lower k*":
+    ADJ: 0.000865
+    ADP: 0.000638
+    ADV: 0.000727
+    DET: 5.66e-05
+    NOUN: 0.00145
+    PRON: 0.000183
+    VERB: 0.00123
+  "lower l*":
+    ADJ: 0.00118
+    ADP: 0.000638
+    ADV: 0.00266
+    DET: 5.66e-05
+    NOUN: 0.00126
+    PRON: 0.000183
+    VERB: 0.000848
+  "lower n*":
+    ADJ: 0.00241
+    ADP: 0.000729
+    ADV: 0.000831
+    DET: 6.47e-05
+    NOUN: 0.00122
+    PRON: 0.000209
+    VERB: 0.000823
+  "lower o*":
+    ADJ: 0.00241
+    ADP: 0.000729
+    ADV: 0.000831
+    DET: 6.47e-05
+    NOUN: 0.000784
+    PRON: 0.000209
+    VERB: 0.00141
+  "lower p*":
+    ADJ: 0.00115
+    ADP: 0.000851
+    ADV: 0.000969
+    DET: 7.55e-05
+    NOUN: 0.000914
+    PRON: 0.000244
+    VERB: 0.00164
+  "lower q*":
+    ADJ: 0.000989
+    ADP: 0.000729
+    ADV: 0.00525
+    DET: 6.47e-05
+    NOUN: 0.000784
+    PRON: 0.000209
+    VERB: 0.000823
+  "lower r*":
+    ADJ: 0.000769
+    ADP: 0.000567
+    ADV: 0.000646
+    DET: 5.03e-05
+    NOUN: 0.00129
+    PRON: 0.000162
+    VERB: 0.00155
+  "lower s*": {ADJ: 0.00141, ADP: 0.000425, ADV: 0.00177, NOUN: 0.00172, VERB: 0.00048}
+  "lower t*":
+    ADJ: 0.000692
+    ADP: 0.00245
+    ADV: 0.000581
+    DET: 4.53e-05
+    NOUN: 0.000853
+    PRON: 0.000146
+    VERB: 0.00139
+  "lower w*": {ADJ: 0.00206, ADP: 0.000393, ADV: 0.000447, NOUN: 0.00124, VERB: 0.00123}
+  "lower y*":
+    ADJ: 0.00281
+    ADP: 0.000851
+    ADV: 0.000969
+    DET: 7.55e-05
+    NOUN: 0.000914
+    PRON: 0.000244
+    VERB: 0.00096
+  "like .": {NOUN: 1.79e-05, PUNCT: 0.0015, VERB: 1.87e-05}
+  "like a": {DET: 0.000826, NOUN: 1.62e-05, PRON: 0.000176, PROPN: 0.000437, VERB: 1.7e-05}
+  "like he":
+    ADJ: 6.92e-05
+    ADP: 0.000148
+    ADV: 5.81e-05
+    NOUN: 5.49e-05
+    PRON: 0.0023
+    VERB: 5.76e-05
+  "like ines": {ADJ: 3.19e-05, NOUN: 0.000138, PROPN: 0.0032, VERB: 2.66e-05}
+  "like mara":
+    ADJ: 6.92e-05
+    ADP: 5.11e-05
+    ADV: 5.81e-05
+    DET: 5.75e-05
+    NOUN: 5.49e-05
+    PROPN: 0.0032
+    VERB: 5.76e-05
+  "like she":
+    ADJ: 6.92e-05
+    ADP: 0.000148
+    ADV: 5.81e-05
+    NOUN: 5.49e-05
+    PRON: 0.0023
+    VERB: 5.76e-05
+  "like the": {DET: 0.000866, PRON: 0.000412, PROPN: 0.00011}
+  "like they":
+    ADJ: 9.21e-05
+    ADP: 2.78e-05
+    ADV: 0.000454
+    NOUN: 2.99e-05
+    PRON: 0.00229
+    VERB: 3.14e-05
+  "like tomas": {ADJ: 3.19e-05, NOUN: 0.000138, PROPN: 0.0032, VERB: 2.66e-05}
+  "like above":
+    ADP: 0.00137
+    DET: 7.36e-05
+    NOUN: 1.42e-05
+    PRON: 0.000399
+    PROPN: 0.000211
+    VERB: 1.49e-05
+  "like at":
+    ADP: 0.00138
+    DET: 9.81e-05
+    NOUN: 1.89e-05
+    PRON: 0.000205
+    PROPN: 0.000281
+    VERB: 1.98e-05
+  "like boats": {DET: 3.87e-05, NOUN: 0.000442, PRON: 0.000176, PROPN: 0.000633, VERB: 1.7e-05}
+  "like carefully":
+    ADV: 0.00219
+    DET: 4.51e-05
+    NOUN: 1.89e-05
+    PRON: 0.000369
+    PROPN: 0.000281
+    VERB: 1.98e-05
+  "like carried": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like checked": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like circled": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like climbed": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like cold":
+    ADJ: 0.00142
+    DET: 5.41e-05
+    NOUN: 2.27e-05
+    PRON: 0.000247
+    PROPN: 0.000338
+    VERB: 2.38e-05
+  "like counted": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like covered": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like dark":
+    ADJ: 0.00142
+    DET: 5.41e-05
+    NOUN: 2.27e-05
+    PRON: 0.000247
+    PROPN: 0.000338
+    VERB: 2.38e-05
+  "like dawn": {DET: 5.41e-05, NOUN: 0.000449, PRON: 0.000247, PROPN: 0.000338, VERB: 2.38e-05}
+  "like door": {DET: 5.41e-05, NOUN: 0.000449, PRON: 0.000247, PROPN: 0.000338, VERB: 2.38e-05}
+  "like drifted": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like dusk": {DET: 5.41e-05, NOUN: 0.000449, PRON: 0.000247, PROPN: 0.000338, VERB: 2.38e-05}
+  "like ended": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like from":
+    ADJ: 2.86e-05
+    ADP: 0.00138
+    DET: 5.41e-05
+    NOUN: 2.27e-05
+    PRON: 0.000247
+    PROPN: 0.000338
+    VERB: 2.38e-05
+  "like glass": {DET: 3.87e-05, NOUN: 0.000442, PRON: 0.000176, PROPN: 0.000633, VERB: 1.7e-05}
+  "like gulls": {DET: 3.87e-05, NOUN: 0.000442, PRON: 0.000176, PROPN: 0.000633, VERB: 1.7e-05}
+  "like harbour": {DET: 4.51e-05, NOUN: 0.000445, PRON: 0.000369, PROPN: 0.000281, VERB: 1.98e-05}
+  "like hauled": {DET: 4.51e-05, NOUN: 1.89e-05, PRON: 0.000369, PROPN: 0.000281, VERB: 0.000592}
+  "like heavy":
+    ADJ: 0.00142
+    DET: 4.51e-05
+    NOUN: 1.89e-05
+    PRON: 0.000369
+    PROPN: 0.000281
+    VERB: 1.98e-05
+  "like in":
+    ADP: 0.00138
+    DET: 4.51e-05
+    NOUN: 1.89e-05
+    PRON: 0.000205
+    PROPN: 0.00051
+    VERB: 1.98e-05
+  "like into":
+    ADP: 0.00138
+    DET: 4.51e-05
+    NOUN: 1.89e-05
+    PRON: 0.000205
+    PROPN: 0.00051
+    VERB: 1.98e-05
+  "like island": {DET: 4.51e-05, NOUN: 0.000445, PRON: 0.000205, PROPN: 0.00051, VERB: 1.98e-05}
+  "like it": {DET: 4.51e-05, NOUN: 1.89e-05, PRON: 0.00249, PROPN: 0.00051, VERB: 1.98e-05}
+  "like keeper": {DET: 5.41e-05, NOUN: 0.000449, PRON: 0.000247, PROPN: 0.000338, VERB: 2.38e-05}
+  "like kitchen": {DET: 5.41e-05, NOUN: 0.000449, PRON: 0.000247, PROPN: 0.000338, VERB: 2.38e-05}
+  "like knocked": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like lamp": {DET: 5.41e-05, NOUN: 0.000449, PRON: 0.000247, PROPN: 0.000338, VERB: 2.38e-05}
+  "like light":
+    ADJ: 0.000377
+    ADP: 2.12e-05
+    ADV: 2.4e-05
+    DET: 5.41e-05
+    NOUN: 0.000236
+    PRON: 0.000247
+    PROPN: 0.000338
+    VERB: 0.000167
+  "like loudly":
+    ADV: 0.00219
+    DET: 4.51e-05
+    NOUN: 1.89e-05
+    PRON: 0.000369
+    PROPN: 0.000281
+    VERB: 1.98e-05
+  "like narrow":
+    ADJ: 0.00142
+    DET: 5.41e-05
+    NOUN: 2.27e-05
+    PRON: 0.000247
+    PROPN: 0.000338
+    VERB: 2.38e-05
+  "like nets": {DET: 3.87e-05, NOUN: 0.000442, PRON: 0.000176, PROPN: 0.000633, VERB: 1.7e-05}
+  "like old":
+    ADJ: 0.00142
+    DET: 5.41e-05
+    NOUN: 2.27e-05
+    PRON: 0.000247
+    PROPN: 0.000338
+    VERB: 2.38e-05
+  "like opened": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like polished": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like quickly":
+    ADV: 0.00219
+    DET: 4.51e-05
+    NOUN: 1.89e-05
+    PRON: 0.000369
+    PROPN: 0.000281
+    VERB: 1.98e-05
+  "like quietly":
+    ADV: 0.00219
+    DET: 4.51e-05
+    NOUN: 1.89e-05
+    PRON: 0.000369
+    PROPN: 0.000281
+    VERB: 1.98e-05
+  "like rain": {DET: 5.41e-05, NOUN: 0.000449, PRON: 0.000247, PROPN: 0.000338, VERB: 2.38e-05}
+  "like rattled": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like rocks": {DET: 3.87e-05, NOUN: 0.000442, PRON: 0.000176, PROPN: 0.000633, VERB: 1.7e-05}
+  "like rowed": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like sailor": {DET: 4.51e-05, NOUN: 0.000445, PRON: 0.000369, PROPN: 0.000281, VERB: 1.98e-05}
+  "like sailors": {DET: 3.87e-05, NOUN: 0.000442, PRON: 0.000176, PROPN: 0.000633, VERB: 1.7e-05}
+  "like shed": {DET: 4.51e-05, NOUN: 0.000445, PRON: 0.000369, PROPN: 0.000281, VERB: 1.98e-05}
+  "like slowly":
+    ADV: 0.00219
+    DET: 4.51e-05
+    NOUN: 1.89e-05
+    PRON: 0.000369
+    PROPN: 0.000281
+    VERB: 1.98e-05
+  "like small":
+    ADJ: 0.00142
+    DET: 4.51e-05
+    NOUN: 1.89e-05
+    PRON: 0.000369
+    PROPN: 0.000281
+    VERB: 1.98e-05
+  "like stairs": {DET: 3.87e-05, NOUN: 0.000442, PRON: 0.000176, PROPN: 0.000633, VERB: 1.7e-05}
+  "like storm": {DET: 4.51e-05, NOUN: 0.000445, PRON: 0.000369, PROPN: 0.000281, VERB: 1.98e-05}
+  "like talked": {DET: 7.36e-05, NOUN: 1.42e-05, PRON: 0.000277, PROPN: 0.000382, VERB: 0.000587}
+  "like to":
+    ADP: 0.00137
+    DET: 7.36e-05
+    NOUN: 1.42e-05
+    PRON: 0.000277
+    PROPN: 0.000382
+    VERB: 1.49e-05
+  "like toward":
+    ADP: 0.00137
+    DET: 7.36e-05
+    NOUN: 1.42e-05
+    PRON: 0.000277
+    PROPN: 0.000382
+    VERB: 1.49e-05
+  "like tower": {DET: 7.36e-05, NOUN: 0.00044, PRON: 0.000277, PROPN: 0.000382, VERB: 1.49e-05}
+  "like turned": {DET: 7.36e-05, NOUN: 1.42e-05, PRON: 0.000277, PROPN: 0.000382, VERB: 0.000587}
+  "like warm":
+    ADJ: 0.00142
+    DET: 5.41e-05
+    NOUN: 2.27e-05
+    PRON: 0.000247
+    PROPN: 0.000338
+    VERB: 2.38e-05
+  "like watch":
+    ADJ: 2.86e-05
+    ADP: 2.12e-05
+    ADV: 2.4e-05
+    DET: 5.41e-05
+    NOUN: 0.000236
+    PRON: 0.000247
+    PROPN: 0.000338
+    VERB: 0.00031
+  "like watched": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like water": {DET: 5.41e-05, NOUN: 0.000449, PRON: 0.000247, PROPN: 0.000338, VERB: 2.38e-05}
+  "like waved": {DET: 5.41e-05, NOUN: 2.27e-05, PRON: 0.000247, PROPN: 0.000338, VERB: 0.000596}
+  "like wet":
+    ADJ: 0.00142
+    DET: 5.41e-05
+    NOUN: 2.27e-05
+    PRON: 0.000247
+    PROPN: 0.000338
+    VERB: 2.38e-05
+  "like wind": {DET: 5.41e-05, NOUN: 0.000449, PRON: 0.000247, PROPN: 0.000338, VERB: 2.38e-05}
+  "like windows": {DET: 3.87e-05, NOUN: 0.000442, PRON: 0.000176, PROPN: 0.000633, VERB: 1.7e-05}
+  "like young":
+    ADJ: 0.00142
+    DET: 5.41e-05
+    NOUN: 2.27e-05
+    PRON: 0.000247
+    PROPN: 0.000338
+    VERB: 2.38e-05
