@@ -1,16 +1,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
+LOOPS := $(wildcard hmmcli/engine/loops/*.py) hatch_build.py
 
-# The tests and the benchmark add their own packages to the one environment.
-$(VENV)/.has-product: pyproject.toml
+# Installing compiles the loops. The tests and the benchmark add their packages to the one environment.
+$(VENV)/.has-product: pyproject.toml $(LOOPS)
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.has-test $(VENV)/.has-bench $(VENV)/.has-plot: $(VENV)/.has-%: $(VENV)/.has-product
+$(VENV)/.has-test $(VENV)/.has-bench $(VENV)/.has-plot: $(VENV)/.has-%: pyproject.toml $(LOOPS)
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable ".[$*]"
-	touch $@
+	touch $@ $(VENV)/.has-product
 
 demo: $(VENV)/.has-product
 	$(BIN)/hmmcli evaluate samples/boxes.yaml -s "red white red" --format table --quiet
@@ -24,6 +26,13 @@ test: $(VENV)/.has-test
 	$(BIN)/lint-imports
 	$(BIN)/pytest --quiet -n 2
 
+# Each lower bound of a package that users install becomes its exact version.
+test-oldest:
+	$(PYTHON) -m venv --clear $(VENV)-oldest
+	sed -nE '/^dependencies/,/^test/ s/.*"([a-z]+)(\[[a-z]+\])?>=([0-9.]+)".*/\1==\3/p' pyproject.toml > $(VENV)-oldest/pins.txt
+	$(VENV)-oldest/bin/pip install --quiet --constraint $(VENV)-oldest/pins.txt ".[test]"
+	$(VENV)-oldest/bin/pytest --quiet -n 2
+
 # DATA is a folder of real files, and ONLY names sections: see docs/performance.md.
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m compileall -q hmmcli
@@ -33,4 +42,4 @@ pictures: $(VENV)/.has-plot
 	$(BIN)/python docs/pictures.py
 
 .DEFAULT_GOAL := demo
-.PHONY: demo test bench pictures
+.PHONY: demo test test-oldest bench pictures

@@ -12,7 +12,9 @@ from unicodedata import normalize
 
 import numpy as np
 
+from hmmcli import limits
 from hmmcli.arrays import Floats, Ints, distinct_pairs, index_type, look_up, tally
+from hmmcli.errors import UserError
 
 MISSING = ""  # the name of an empty cell
 UNLABELLED = "_"  # the label of a token whose state is not known
@@ -204,6 +206,13 @@ class Batch:
             echo=None,
             sheet=None,
         )
+
+    def check_cells(self, cells_a_token: int) -> None:
+        """For results that hold so many numbers for every token of a sequence."""
+        if cells_a_token and int(self.lengths.max()) * cells_a_token > limits.TABLE_CELLS:
+            problem = f"the options need over {limits.TABLE_CELLS:,} numbers for this sequence"
+            where = self.where(self.offsets[self.lengths.argmax()])
+            raise UserError(problem, "Split it, or ask for less.", where)
 
     def where(self, position: int) -> str:
         return f"{self.source}:{self.origins.lines_of(np.array(position))}"

@@ -14,7 +14,7 @@ from hmmcli.engine import loops
 
 # Uncompiled, a bad index is an error and not a wrong number.
 REFEREES = (
-    "(small and tiny and log_space) or (skipped and whole) or (neighbours and small and dense) "
+    "(small and tiny and 3-) or (skipped and whole and dense) or (neighbours and small and dense) "
     "or too_small or (test_rich_models and enumeration and 7])"
 )
 

@@ -9,6 +9,7 @@ import pytest
 import typer
 from conftest import ENVIRONMENT, ROOT, SAMPLES, hmmcli, write
 
+import hmmcli as package
 from hmmcli import limits
 from hmmcli.cli import COMMANDS, application
 
@@ -25,7 +26,11 @@ def shell(command):
     return subprocess.run(command, shell=True, env=ENVIRONMENT, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("text", [PAGES[0].read_text(), *RECIPES], ids=lambda t: t.split("\n")[0])
+@pytest.mark.parametrize(
+    "text",
+    [PAGES[0].read_text(), (ROOT / "docs/python.md").read_text(), *RECIPES],
+    ids=lambda t: t.split("\n")[0],
+)
 def test_examples_print_what_they_show(text):
     blocks = re.findall(r"```(console|python)\n(.*?)```", text, re.DOTALL)
     assert blocks
@@ -53,8 +58,10 @@ def test_every_option_is_documented_and_every_example_in_help_runs(name):
 
 def test_the_model_in_the_docs_loads_and_every_limit_is_stated():
     page = (ROOT / "docs" / "formats.md").read_text()
-    model = write("m.yaml", re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
-    assert float(hmmcli("evaluate", model, "-s", "walk").rows[0]["probability"]) == 0.3
+    models = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
+    for model, tokens, chance in zip(models, ["walk", "C G"], [0.3, 0.075225], strict=True):
+        (row,) = hmmcli("evaluate", write("m.yaml", model), "-s", tokens).rows
+        assert float(row["probability"]) == chance
     assert all(f"| {value:,} |" in page for key, value in vars(limits).items() if key.isupper())
 
 
@@ -66,6 +73,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_every_python_function_is_documented():
+    page = (ROOT / "docs" / "python.md").read_text()
+    assert all(re.search(rf"`(hmmcli\.)?{name}\b", page) for name in package.__all__)
 
 
 def test_a_failed_gate_fails_again_on_the_next_make():

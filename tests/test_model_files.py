@@ -109,7 +109,7 @@ def test_format_version_2_opens_whole():
         ("0", "1"),
     )
     assert model.second_order[1].tolist() == [0, 0, 0.5, 0.25, 0.25]
-    assert [context.probabilities.tolist() for context in base.contexts] == [[0.6, 0.4], [1, 0, 0]]
+    assert [context.probabilities.tolist() for context in base.contexts] == [[0.6, 0.4], [1, 0]]
     assert (model.min_stay, model.tied, model.mixed_words) == ({"a": 2}, (("b", "c"),), ("0年",))
     assert model.fixed == (
         ("start",),

@@ -11,7 +11,7 @@ from hmmcli.arrays import Ints
 from hmmcli.cli.options import PlotPath, option
 from hmmcli.errors import Notify, UserError, quoted
 from hmmcli.model import Model
-from hmmcli.results.decoding import Decoding, check_cells
+from hmmcli.results.decoding import Decoding
 from hmmcli.sequences import Batch
 
 _MANY = 10  # sequences
@@ -48,7 +48,7 @@ class Plotting:
         if self._one is None and (self.plot_sequence is None or self.plot_sequence in batch.ids):
             index = 0 if self.plot_sequence is None else batch.ids.index(self.plot_sequence)
             self._one = batch.select(index, index + 1)
-            check_cells(self._one, len(result.encoded.model.states))
+            self._one.check_cells(len(result.encoded.model.states))
             if batch.sheet and batch.sheet.header:
                 self._headers = batch.sheet.header[batch.sheet.ids is not None :]
         if self._paths is not None and batch.lengths.max() <= _SHORT:

@@ -25,10 +25,8 @@ from hmmcli.display import summaries
 from hmmcli.encoding import Unknown
 from hmmcli.formats.model_files import load
 from hmmcli.results import evaluation
-from hmmcli.results.evaluation import Evaluation, Method
+from hmmcli.results.evaluation import CELLS_A_STEP, Evaluation, Method
 from hmmcli.results.summaries import EvaluationSummary
-
-_CELLS_A_STEP = 32  # what one token's line of --per-token takes, in numbers
 
 
 def evaluate(
@@ -95,7 +93,7 @@ def evaluate(
 
     options = source.read_options(model, partly_labelled=use_labels, expects_new_tokens=is_gate)
     label = destination.progress_label("Evaluating")
-    with closing(source.batches(options, runtime, label, _CELLS_A_STEP * per_token)) as batches:
+    with closing(source.batches(options, runtime, label, CELLS_A_STEP * per_token)) as batches:
         destination.write_results(results(), fields, traced(None, False) if trace else None)
     runtime.show(summaries.summary(found := fields()))
     if failed:

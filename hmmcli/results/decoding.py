@@ -141,7 +141,7 @@ def decode(
     """The most probable path of each sequence, or its most probable state at each token."""
     check_options(method, top, sample)
     encoded = _encoded(model, data, labels, use_labels, missing, unknown)
-    check_cells(encoded.batch, len(model.states) * posteriors + (top or sample or 0))
+    encoded.batch.check_cells(len(model.states) * posteriors + (top or sample or 0))
     problem = encoded.problem(jobs)
     if method == "posterior" or posteriors or state is not None:
         gamma = _gamma(encoded, problem, posteriors, method == "posterior", state)
@@ -182,7 +182,7 @@ def posteriors(
 ) -> list[Floats]:
     """P(state | the whole sequence), as position × state. NaN for an impossible sequence."""
     encoded = _encoded(model, data, labels, use_labels, missing, unknown)
-    check_cells(encoded.batch, len(model.states))
+    encoded.batch.check_cells(len(model.states))
     table = _gamma(encoded, encoded.problem(jobs), keeps_table=True).table
     assert table is not None
     return [table[first:stop] for first, stop in pairwise(encoded.batch.offsets.tolist())]
@@ -209,13 +209,6 @@ def check_options(method: str, top: int | None, sample: int | None) -> None:
                 raise UserError(f"--{name} gives whole paths", "Leave out --method posterior.")
     if top and sample:
         raise UserError("--top ranks paths, and --sample draws them", "Choose one.")
-
-
-def check_cells(batch: Batch, cells_a_token: int) -> None:
-    if cells_a_token and int(batch.lengths.max()) * cells_a_token > limits.TABLE_CELLS:
-        problem = f"the options need over {limits.TABLE_CELLS:,} numbers for this sequence"
-        where = batch.where(batch.offsets[batch.lengths.argmax()])
-        raise UserError(problem, "Split it, or ask for less.", where)
 
 
 def tracked_states(model: Model, name: str) -> list[int]:
@@ -269,7 +262,7 @@ def _legal(encoded: Encoded, problem: Problem, likeliest: Ints) -> Ints:
     model, offsets = encoded.model, encoded.batch.offsets
     if not spans.mark_spans(model.states) or len(model.states) > limits.DENSE_STATES:
         return likeliest
-    check_cells(encoded.batch, len(model.states))
+    encoded.batch.check_cells(len(model.states))
     gamma, size = _gamma(encoded, problem, keeps_table=True).table, len(model.states)
     assert gamma is not None
     end = np.ones(size) if model.end is None else np.sign(model.end)

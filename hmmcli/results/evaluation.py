@@ -22,6 +22,7 @@ from hmmcli.results.columns import Probabilities, Record, Table, by_token, recor
 from hmmcli.sequences import Batch, Coded
 
 Method = Literal["forward", "backward", "direct"]
+CELLS_A_STEP = 32  # what one token of `per_token` takes on its way out, in numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +103,7 @@ def evaluate(
     check_choice("method", method, get_args(Method))
     batch = as_batch(data, model, labels)
     encoded = encode(model, batch, missing, unknown, use_labels or labels is not None)
+    batch.check_cells(CELLS_A_STEP * per_token)
     problem = encoded.problem(jobs)
     totals, reached = forward(problem)
     if method != "forward":

@@ -283,12 +283,12 @@ class _Reader(Values):
             ):
                 listing.add(path, row, f"a row of {key}")
         paths, columns, numbers = listing.entries()
-        paths = paths.reshape(-1, part.history + 1).T
+        kept = (numbers > 0) | (columns == outcomes)
+        *earlier, states = paths.reshape(-1, part.history + 1)[kept].T
 
         def context(values: Floats) -> Context:
-            return Context.after(
-                len(symbols.numbers), outcomes, paths[:-1], paths[-1], columns, values
-            )
+            entries = np.array(earlier), states, columns[kept], values[kept]
+            return Context.after(len(symbols.numbers), outcomes, *entries)
 
         self._lines[part] = lambda at: int(
             context(np.repeat(listing.row_lines, listing.sizes)).probabilities[at]
