@@ -67,7 +67,7 @@ def test_agrees_with_enumeration(seed):
     fit = hmmcli.train_em(data, labels=labels, init=model, max_iter=1)
     for part, numbers in loaded(updated(described, data, labels)).parts().items():
         found = fit.model.parts()[part]
-        if "wider" in described and part.kind == "transitions":  # loading leaves out zeros
+        if numbers.ndim == 1:  # listed entries, of which loading leaves out the zeros
             found, numbers = found[found > 1e-14], numbers[numbers > 1e-14]
         assert_allclose(found, numbers, atol=1e-9, err_msg=str(part))
     climbed = hmmcli.train_em(data, labels=labels, init=model, max_iter=12, accelerate=True)
