@@ -2,12 +2,15 @@
 
 import json
 import random
+from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
 
 from jieba import finalseg
+from seqeval.metrics import f1_score
 
 from benchmarks.harness import best_time, heading, hmmcli, ratio, row, script
+from hmmcli import read
 
 TAGGING = {
     "CoNLL-2000 parts of speech": (
@@ -21,11 +24,18 @@ TAGGING = {
 }
 
 
-def _scored(train, test, *flags):
-    hmmcli("train-supervised", train, *flags, "-o", "model.yaml")
-    return json.loads(hmmcli("decode", "model.yaml", test, *flags, "--score", "--format", "json"))[
+RICHER = "--order=2", "--context=1"
+
+
+def _score(model, test, *flags):
+    return json.loads(hmmcli("decode", model, test, *flags, "--score", "--format", "json"))[
         "summary"
     ]
+
+
+def _scored(train, test, *flags, training=()):
+    hmmcli("train-supervised", train, *flags, *training, "-o", "model.yaml")
+    return _score("model.yaml", test, *flags)
 
 
 def _jieba_f1(path):
@@ -39,36 +49,138 @@ def _jieba_f1(path):
     return 2 * right / total
 
 
-def main(options):
+def _tagging(data):
     columns = (
-        "hmmcli",
-        "on unknown tokens",
+        "default",
+        "`--order 2 --context 1`",
         "NLTK HMM",
         "NLTK perceptron",
-        "model, MB",
-        "speed against NLTK HMM",
+        "speed of each against NLTK HMM",
     )
-    heading("Accuracy, %", "train → test", *columns)
+    heading("Tags right, %", "train → test", *columns)
     for name, (train, test, *flags) in TAGGING.items():
-        files = [options.data / "tagging" / each for each in (train, test)]
-        seconds, ours = best_time(lambda files=files, flags=flags: _scored(*files, *flags), 3)
-        theirs, hmm = best_time(lambda files=files: script("with_nltk.py", "hmm", *files), 1)
+        files = [data / "tagging" / each for each in (train, test)]
+        ours = [
+            best_time(partial(_scored, *files, *flags, training=more), 3, 9)
+            for more in ((), RICHER)
+        ]
+        theirs, hmm = best_time(partial(script, "with_nltk.py", "hmm", *files), 3)
         scores = (
-            ours["accuracy"],
-            ours["unknown_accuracy"],
+            *(found["accuracy"] for _, found in ours),
             hmm,
             script("with_nltk.py", "perceptron", *files),
         )
-        size = f"{Path('model.yaml').stat().st_size / 1e6:.1f}"
         row(
             name,
             *(f"{100 * float(score):.2f}" for score in scores),
-            size,
-            ratio(theirs / seconds, 2),
+            ", ".join(ratio(theirs / seconds, 2) for seconds, _ in ours),
         )
-    train, test = (options.data / f"segmentation/gsdsimp-{part}.txt" for part in ("dev", "test"))
-    f1 = _scored(train, test, "--input-format=segmented")["f1"]
-    print(f"\nWord F1 on GSDSimp: {f1:.2%}, against {_jieba_f1(test):.2%} for jieba's own HMM.")
+
+
+def _few_labels(data):
+    heading(
+        "Tags right with 100 sentences labelled, %",
+        "train → test",
+        "those alone",
+        "with the rest as raw text",
+    )
+    for name, (train, test, *flags) in TAGGING.items():
+        options = {"input_format": "columns", "state_column": 2} if flags else {}
+        batch = read(data / "tagging" / train, needs_labels=True, **options)
+        for path, first, stop in ("few.tagged", 0, 100), ("raw.txt", 100, len(batch)):
+            parts = map(batch.part, range(first, stop))
+            pairs = (
+                zip(batch.tokens.texts(part), batch.labels.texts(part), strict=True)
+                for part in parts
+            )
+            lines = (
+                " ".join(word if first else f"{word}/{tag}" for word, tag in each) for each in pairs
+            )
+            Path(path).write_text("\n".join(lines), encoding="utf-8")
+        hmmcli("train-supervised", "few.tagged", "-o", "few.yaml")
+        hmmcli("train-em", "few.tagged", "raw.txt", "--use-labels", "-o", "both.yaml")
+        scores = (
+            _score(model, data / "tagging" / test, *flags)["accuracy"]
+            for model in ("few.yaml", "both.yaml")
+        )
+        row(name, *(f"{100 * score:.2f}" for score in scores))
+
+
+def _spans(data):
+    heading("Spans, F1 in %", "train → test", "hmmcli", "beside it")
+    train, test = (data / f"segmentation/gsdsimp-{part}.txt" for part in ("dev", "test"))
+    lines = (data / "segmentation/msr-gbk.txt").read_text("gbk").splitlines(keepends=True)
+    for path, part in ("msr-train", lines[:3200]), ("msr-test", lines[3200:]):
+        Path(path).write_text("".join(part), encoding="utf-8")
+    for name, files in (
+        ("GSDSimp words", (train, test)),
+        ("MSR words, 3,200 lines → the rest", ("msr-train", Path("msr-test"))),
+    ):
+        f1 = _scored(*files, "--input-format=segmented")["f1"]
+        row(name, f"{100 * f1:.2f}", f"jieba's own HMM: {100 * _jieba_f1(files[1]):.2f}")
+    train, test = (data / f"tagging/conll2000-{part}.txt" for part in ("train", "test"))
+    flags = "--input-format=columns", "--token-column=1", "--token-column=2"
+    f1 = _scored(train, test, *flags, training=RICHER)["f1"]
+    texts = test.read_text(), hmmcli("decode", "model.yaml", test, *flags, "--format", "columns")
+    labels = (
+        [[line.split()[2] for line in s.split("\n")] for s in text.strip().split("\n\n")]
+        for text in texts
+    )
+    row(
+        "CoNLL-2000 chunks from words and tags, `--order 2 --context 1`",
+        f"{100 * f1:.2f}",
+        f"the same by seqeval: {100 * f1_score(*labels):.2f}",
+    )
+
+
+def _islands(data):
+    genome, known = data / "dna/human-hg18-part.fa.gz", data / "dna/cpg-islands.bed"
+    hmmcli("train-supervised", genome, "--labels", known, "--context=1", "-o", "model.yaml")
+    runs = map(str.split, hmmcli("decode", "model.yaml", genome, "--format", "bed").splitlines())
+    found = [(name, int(a), int(b)) for name, a, b, state in runs if state == "feature"]
+    true = [(name, int(a), int(b)) for name, a, b in map(str.split, known.read_text().splitlines())]
+    hit = sum(
+        any(n == name and a < stop and start < b for n, a, b in found) for name, start, stop in true
+    )
+    print(
+        f"\nTwo states with one base of context, counted from the {len(true)} CpG "
+        f"islands of part of chr20, find {hit} of them in {len(found)} segments."
+    )
+
+
+def _classes(events):
+    names, right, total = ("normal", "abnormal"), 0, 0
+    for name in names:
+        lines = (events / f"hdfs-{name}.txt").read_text().splitlines(keepends=True)
+        Path("train").write_text("".join(lines[::2]))
+        Path(name).write_text("".join(lines[1::2]))
+        hmmcli(
+            "train-em",
+            "train",
+            "--states",
+            8,
+            "--end",
+            "--pseudocount",
+            0.001,
+            "-o",
+            f"{name}.yaml",
+        )
+    for name in names:
+        report = hmmcli(
+            "classify", *(f"--model={each}={each}.yaml" for each in names), name, "--format", "json"
+        )
+        summary = json.loads(report)["summary"]
+        right, total = right + summary["classes"][name], total + summary["sequences"]
+    print(
+        "\n`classify`, trained as in its recipe at 8 states on every other "
+        f"line of each HDFS file, gets {right / total:.2%} of the rest right."
+    )
+
+
+def main(options):
+    for section in _tagging, _few_labels, _spans, _islands:
+        section(options.data)
+    _classes(options.data / "events")
     heading("A gate on the HDFS logs", "split", "gate", "abnormal caught", "held-out normal failed")
     for seed in range(3 * options.seed, 3 * options.seed + 3):
         _gate(options.data / "events", seed)

@@ -38,7 +38,7 @@ def main(options):
             (16, 20_000, 10**6),
             (128, 100, 10**6),
         ):
-            model = shapes.saved("model", shapes.random_chain(states, symbols)) + ".npz"
+            model = shapes.saved("model", shapes.random_model(states, symbols)) + ".npz"
             files = [f"part{number}.txt" for number in range(CORES)]
             for seed, name in enumerate(files):
                 hmmcli(

@@ -4,10 +4,12 @@ import json
 from pathlib import Path
 
 import numpy as np
+import yaml
 from hmmlearn.hmm import CategoricalHMM
 
 from benchmarks import shapes
 from benchmarks.harness import best_time, heading, hmmcli, ratio, row, script
+from hmmcli import load, save
 
 
 def _compare(name, model, data, targets, updates=10, runs=5, saved_as="yaml"):
@@ -69,9 +71,17 @@ def main(options):
         "Whole commands, seconds", "input", "work", "hmmcli", "hmmlearn script", "ratio", "target"
     )
     large = {"evaluate": 2, "decode": 2, "train": 5}
-    dna = shapes.saved("dna", shapes.random_chain(8, 4, "sticky"), "ACGT")
+    dna = shapes.saved("dna", shapes.random_model(8, "ACGT", "sticky"))
     _compare("FASTA of 3M, 8 states", dna, shapes.write_fasta("dna.fa", 3_000_000), large)
-    words = shapes.saved("words", shapes.random_chain(17, 20_000))
+    five = shapes.saved("five", shapes.random_model(5, "ACGT", "sticky"))
+    _compare(
+        "FASTA of 6M, 5 states",
+        five,
+        shapes.write_fasta("six.fa", 6_000_000),
+        {"train": 4},
+        updates=5,
+    )
+    words = shapes.saved("words", shapes.random_model(17, 20_000))
     _compare(
         "80,000 of 25, 17 states, 20,000 symbols, .npz",
         words,
@@ -80,7 +90,7 @@ def main(options):
         saved_as="npz",
     )
     _compare("the same, with a YAML model", words, "words.txt", {"evaluate": 2, "decode": 2})
-    wide = shapes.saved("wide", shapes.random_chain(64, 100))
+    wide = shapes.saved("wide", shapes.random_model(64, 100))
     _compare("300 of 1,000, 64 states", wide, _drawn(wide, 300, 1000), large | {"train": 8})
     if options.data:
         _compare("`ecoli.fna.gz`, 8 states", dna, options.data / "dna/ecoli.fna.gz", large)
@@ -88,12 +98,12 @@ def main(options):
         symbols = shapes.read_real(clicks)[0]
         _compare(
             "`fifa-clicks.txt`, 16 states",
-            shapes.saved("clicks", shapes.random_chain(16, len(symbols)), symbols),
+            shapes.saved("clicks", shapes.random_model(16, symbols)),
             clicks,
             large,
         )
     for states, symbols in (2, 27), (4, 6), (8, 27):
-        small = shapes.saved("small", shapes.random_chain(states, symbols, "sticky", 0.9))
+        small = shapes.saved("small", shapes.random_model(states, symbols, "sticky", 0.9))
         _compare(
             f"one of 3,000, {states} states",
             small,
@@ -111,40 +121,35 @@ def main(options):
     ]
     ours, empty = np.min(pairs, axis=0)
     print(f"\nThree tokens take {ours / empty:.2f} times an empty command's {empty:.3f} s.")
-    _other_commands(words)
+    _sampling()
+    _yaml(words)
 
 
-def _other_commands(large):
-    heading(
-        "Other commands, seconds",
-        "command",
-        "8 states, three tokens",
-        "17 states, 20,000 symbols, 1M tokens",
+def _yaml(name):
+    model, text = load(f"{name}.yaml"), Path(f"{name}.yaml").read_text()
+    their_loading, plain = best_time(lambda: yaml.load(text, yaml.CSafeLoader), 2)
+    their_saving = best_time(lambda: yaml.dump(plain, Dumper=yaml.CSafeDumper), 2)[0]
+    loading, saving = (
+        best_time(work, 3)[0]
+        for work in (lambda: load(f"{name}.yaml"), lambda: save(model, "out.yaml"))
     )
-    inputs = ("small.yaml", "small.txt"), (f"{large}.yaml", _drawn(large, 40_000, 25))
-    for command in (
-        "predict",
-        "decode --top 5",
-        "decode --posteriors",
-        "evaluate --per-token",
-        "show",
-    ):
-        name, *flags = command.split()
-        arguments = [
-            (name, *(each[:1] if name == "show" else each), *flags, "-o", "out.tsv")
-            for each in inputs
-        ]
-        row(f"`{command}`", *(f"{best_time(lambda a=a: hmmcli(*a), 3)[0]:.2f}" for a in arguments))
+    print(
+        f"\nThe YAML model of 340,000 numbers loads in {loading:.2f} s, "
+        f"{ratio(their_loading / loading, 4)} "
+        f"PyYAML's libyaml loader, and saves at {ratio(their_saving / saving, 4)} its dumper."
+    )
 
+
+def _sampling():
     heading(
         "Sampling, seconds", "tokens", "hmmcli, whole command", "hmmlearn, the calls alone", "ratio"
     )
-    chain = shapes.random_chain(8, 27, "sticky", 0.9)
+    model = shapes.random_model(8, 27, "sticky", 0.9)
     peer = CategoricalHMM(8, n_features=27, random_state=0)
     peer.startprob_, peer.transmat_, peer.emissionprob_ = (
-        chain.start,
-        chain.transitions,
-        chain.emissions.T,
+        model.start,
+        model.transitions,
+        model.emissions,
     )
     for count, length in (1, 1_000_000), (40_000, 25):
         ours = best_time(lambda count=count, length=length: _drawn("small", count, length))[0]

@@ -1,6 +1,7 @@
 """Time and peak memory at ten times the input."""
 
 import sys
+from dataclasses import replace
 
 from benchmarks import shapes
 from benchmarks.harness import HMMCLI, best_time, heading, hmmcli, row, run
@@ -20,9 +21,9 @@ def _measured(*arguments):
 
 def main(options):
     heading("Ten times the input", "input", "work", "seconds", "times as long", "peak MB")
-    sticky = shapes.saved("sticky", shapes.random_chain(8, 4, "sticky"), "ACGT")
-    one_way = shapes.saved("one-way", shapes.random_chain(8, 4, "left-to-right", 1 - 1e-6), "ACGT")
-    words = shapes.saved("words", shapes.random_chain(17, 2000))
+    sticky = shapes.saved("sticky", shapes.random_model(8, "ACGT", "sticky"))
+    one_way = shapes.saved("one-way", shapes.random_model(8, "ACGT", "left-to-right", 1 - 1e-6))
+    words = shapes.saved("words", shapes.random_model(17, 2000))
     genomes = [
         shapes.write_fasta(f"{length}.fa", length) for length in (500_000, 5_000_000, 50_000_000)
     ]
@@ -56,3 +57,20 @@ def main(options):
                 f"{long / short:.1f}",
                 f"{small:.0f} → {large:.0f}",
             )
+    _long_sequences(sticky, genomes)
+
+
+def _long_sequences(sticky, genomes):
+    heading("Options on one long sequence", "bases", "states", "decode with", "seconds", "peak MB")
+    wide = shapes.saved("wide", shapes.random_model(32, "ACGT", "sticky"))
+    stays = {"s0": 200, "s1": 200}
+    staying = shapes.saved(
+        "staying", replace(shapes.random_model(2, "ACGT", "sticky"), min_stay=stays)
+    )
+    for genome, model, states, options in [
+        (genomes[2], sticky, 8, "--state s0 -o out.bedgraph"),
+        (genomes[1], wide, 32, "--top 2 -o out.tsv"),
+        (genomes[1], staying, "2, with `min_stay` 200", "-o out.bed"),
+    ]:
+        seconds, peak = _measured("decode", f"{model}.yaml", genome, *options.split())
+        row(f"{int(genome[:-3]):,}", states, f"`{options}`", f"{seconds:.1f}", f"{peak:.0f}")
