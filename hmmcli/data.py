@@ -1,15 +1,26 @@
 """Sequences from a Python program, as a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from math import isnan
 from typing import Any
 
 import numpy as np
 
-from hmmcli.arrays import Ints, offsets_of
-from hmmcli.errors import UserError
+from hmmcli.arrays import Floats, Ints, offsets_of, tally
+from hmmcli.errors import UserError, counted
 from hmmcli.model import Model
-from hmmcli.sequences import MISSING, UNLABELLED, Batch, Coded, Origins, code, concatenated
+from hmmcli.sequences import (
+    MISSING,
+    UNLABELLED,
+    Batch,
+    Coded,
+    Numerals,
+    Origins,
+    code,
+    concatenated,
+)
 
 Data = Batch | Sequence[Any] | np.ndarray
 _SOURCE = "data"
@@ -23,21 +34,34 @@ def as_batch(
     weights: Sequence[float] | None = None,
 ) -> Batch:
     """Each sequence is a list of tokens, a string of characters, or an array of symbol numbers."""
+    if not isinstance(model, Model | None):
+        raise UserError("this is not a model", "Read one from its file with hmmcli.load.")
+    if isinstance(data, Iterator):
+        data = list(data)
+    elif hasattr(data, "__array__"):  # a pandas table, for one
+        data = np.asarray(data)
     batch = data if isinstance(data, Batch) else _new_batch(data, model)
     if labels is not None:
         if isinstance(labels, Batch) or not np.array_equal(_lengths(labels), batch.lengths):
             raise UserError("the labels do not match the tokens", "Give a label for each token.")
-        states = model and _numbered(labels, model.states)
-        batch = replace(batch, labels=states or _named(labels, UNLABELLED))
-    if weights is not None:
-        batch = replace(batch, weights=np.array(weights, np.float64))
-        assert batch.weights is not None
-        if (
-            batch.weights.shape != (len(batch),)
-            or not 0 <= batch.weights.min() <= batch.weights.max() < np.inf
-        ):
-            raise UserError("the weights are unfit", "Give each sequence a number of 0 or more.")
-    return batch
+        batch = replace(batch, labels=_labels(labels, model))
+    return batch if weights is None else replace(batch, weights=_weights(weights, len(batch)))
+
+
+def _labels(labels: Sequence[Any] | np.ndarray, model: Model | None) -> Coded:
+    states = _numbered(labels, model.states if model else None)
+    if states and not model and not (counts := tally(states.codes, len(states.names))).all():
+        remedy = "Number the states from 0 without gaps, or give their names as strings."
+        raise UserError(f"no label is {counts.argmin()}", remedy)
+    return states or _named(labels, UNLABELLED)
+
+
+def _weights(weights: Sequence[float], sequences: int) -> Floats:
+    with suppress(TypeError, ValueError):
+        found = np.array(weights, np.float64)
+        if found.shape == (sequences,) and 0 <= found.min() <= found.max() < np.inf:
+            return found
+    raise UserError("the weights are unfit", "Give each sequence a number of 0 or more.")
 
 
 def _lengths(data: Sequence[Any] | np.ndarray) -> Ints:
@@ -59,22 +83,13 @@ def _new_batch(data: Sequence[Any] | np.ndarray, model: Model | None) -> Batch:
         raise UserError("a sequence is a string, not a list of tokens", _FORM)
     names: tuple[str, ...] = ()
     if isinstance(data[0][0], tuple):
-        width = len(data[0][0])
-        if any(
-            not isinstance(step, tuple) or len(step) != width for steps in data for step in steps
-        ):
-            raise UserError(
-                f"not every step has {width} channels", "Use None where one is missing."
-            )
-        channels = [
-            _named([[step[at] for step in steps] for steps in data], MISSING) for at in range(width)
-        ]
-        names = tuple(str(at + 1) for at in range(width))
-        names = (
-            tuple(c.name for c in model.channels)
-            if model and len(model.channels) == width
-            else names
-        )
+        width = len(model.channels) if model else len(data[0][0])
+        steps = [step for sequence in data for step in sequence]
+        if any(not isinstance(step, tuple) or len(step) != width for step in steps):
+            problem = f"not every step has {counted(width, 'channel')}"
+            raise UserError(problem, "Use None where one is missing.")
+        channels = [_named([[step[at] for step in steps]], MISSING) for at in range(width)]
+        names = tuple(model.channels[at].name if model else str(at + 1) for at in range(width))
     else:
         channels = [_numbered(data, model.symbols if model else None) or _named(data, MISSING)]
     origins = Origins(offsets[:-1], np.arange(1, len(offsets)))
@@ -87,13 +102,8 @@ def _numbered(data: Sequence[Any] | np.ndarray, names: tuple[str, ...] | None) -
     """Arrays of integers index the names, or without any stand for `0`, `1`, and so on."""
     if not isinstance(data[0], np.ndarray) or data[0].dtype.kind not in "iu":
         return None
-    codes = (
-        data.ravel()
-        if isinstance(data, np.ndarray)
-        else np.concatenate(data)
-        if len(data) > 1
-        else data[0]
-    )
+    given = data[0] if len(data) == 1 else data
+    codes = given.ravel() if isinstance(given, np.ndarray) else np.concatenate(given)
     if codes.dtype.kind not in "iu" or data[0].ndim != 1:
         raise UserError("the arrays are not all flat arrays of integers", _FORM)
     most = len(names) if names else 1 << 24
@@ -104,7 +114,7 @@ def _numbered(data: Sequence[Any] | np.ndarray, names: tuple[str, ...] | None) -
             f"a number lies outside 0 to {most - 1}", "Number from 0, in the model's order."
         )
     return Coded(
-        names or [str(number) for number in range(highest + 1)],
+        names or Numerals(map(str, range(highest + 1))),
         codes.astype(np.min_scalar_type(highest)),
     )
 
@@ -114,7 +124,12 @@ def _named(data: Sequence[Any] | np.ndarray, for_none: str) -> Coded:
         found = code([[token for sequence in data for token in sequence]])
     except TypeError:
         raise UserError("a token is a list", "Give a step's channels as a tuple.") from None
-    return found.renamed(lambda token: for_none if token is None else str(token)).composed()
+
+    def name(token: Any) -> str:
+        is_nan = isinstance(token, float) and isnan(token)  # a gap in a pandas column
+        return for_none if token is None or is_nan else str(token)
+
+    return found.renamed(name).composed()
 
 
 def joined(batches: Sequence[Batch]) -> Batch:

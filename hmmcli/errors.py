@@ -47,9 +47,16 @@ def check_choice(option: str, value: str, choices: Collection[str]) -> None:
         raise UserError(f"{option} cannot be {quoted(str(value))}", suggestion(str(value), choices))
 
 
+def check_list(option: str, value: object) -> None:
+    if isinstance(value, str):
+        raise UserError(f"{option} is a string", f"Give a list, such as [{quoted(value)}].")
+
+
 def check_range(option: str, value: float, least: float, most: float = float("inf")) -> None:
-    if not least <= value <= most or value == float("inf"):
-        bound = f"from {least:,} to {most:,.0f}" if most < float("inf") else f"of {least:,} or more"
-        raise UserError(
-            f"--{option.replace('_', '-')} cannot be {value}", f"Give a number {bound}."
-        )
+    """The value must be a whole number if `least` is an int."""
+    is_whole = isinstance(least, int)
+    is_number = hasattr(value, "__index__" if is_whole else "__float__")
+    if not is_number or not least <= value <= most or value == float("inf"):
+        bound = f"from {least:g} to {most:,.0f}" if most < float("inf") else f"of {least:g} or more"
+        remedy = f"Give a {'whole ' * is_whole}number {bound}."
+        raise UserError(f"--{option.replace('_', '-')} cannot be {value}", remedy)

@@ -46,16 +46,13 @@ class Observations:
         found = cls(Sequences(codes, offsets), [outcomes[None]])
         if not channel.contexts:
             return found
-        symbols, absent = len(channel.symbols), len(outcomes)
-        as_context = np.append(np.where(outcomes < symbols, outcomes, NO_CONTEXT), NO_CONTEXT).clip(
-            NO_CONTEXT
-        )
+        absent, contexts = len(outcomes), np.append(as_context(outcomes, channel), NO_CONTEXT)
         earlier = codes.astype(index_type(absent + 1))
         for _ in channel.contexts:
             earlier = np.roll(earlier, 1)
             earlier[offsets[:-1]] = absent
             found, tokens = found.split_by(earlier, absent + 1)
-            found = replace(found, outcomes=[np.vstack([*found.outcomes, as_context[tokens]])])
+            found = replace(found, outcomes=[np.vstack([*found.outcomes, contexts[tokens]])])
         return found
 
     @property
@@ -137,22 +134,30 @@ class _Step(NamedTuple):
     result: Floats  # at the listed cells
 
 
+def as_context(outcomes: Ints, channel: Channel) -> Ints:
+    """Only a known symbol is a context for the next."""
+    return np.where((outcomes >= 0) & (outcomes < len(channel.symbols)), outcomes, NO_CONTEXT)
+
+
 class ChannelTable:
-    """P(outcome | state, context) in one channel, as state × row."""
+    """One channel's emissions by row of the observations, and counts by row back again."""
 
     def __init__(self, channel: Channel, outcomes: Ints) -> None:
-        self._now, self._outcomes = outcomes[0], channel.outcomes
+        self._channel, self._outcomes, self._now = channel, outcomes, outcomes[0]
         # A program's own symbol numbers are rows as they stand.
         self._is_plain = not channel.contexts and np.array_equal(
-            self._now, np.arange(self._outcomes)
+            self._now, np.arange(channel.outcomes)
         )
-        table = channel.emissions
+        self._steps: list[_Step] = []
+
+    def table(self) -> Floats:
+        """P(outcome | state, context), as state × row. It must come before `counts`."""
+        channel, table, self._steps = self._channel, self._channel.emissions, []
         if not self._is_plain:
             table, unseen = table.take(self._now, 1, mode="clip"), np.flatnonzero(self._now < 0)
             table[:, unseen] = self._now[unseen] == MISSING_OUTCOME
-        self._steps: list[_Step] = []
         for depth, context in enumerate(channel.contexts, 1):
-            numbers = context_numbers(outcomes, len(channel.symbols), depth)
+            numbers = context_numbers(self._outcomes, len(channel.symbols), depth)
             found = (context.find(numbers, at) for at in (context.width - 1, self._now.clip(0)))
             weights, listed = (
                 (entries, (context.states[entries], rows)) for entries, rows in found
@@ -160,7 +165,7 @@ class ChannelTable:
             table[weights[1]] *= context.probabilities[weights[0]]
             table[listed[1]] += context.probabilities[listed[0]]
             self._steps.append(_Step(context, weights, listed, table[listed[1]]))
-        self.table: Floats = table
+        return table
 
     def counts(self, gamma: Floats) -> list[Floats]:
         """For the plain emissions, and then each depth of context."""
@@ -172,7 +177,7 @@ class ChannelTable:
             gamma[listed[1]] -= own
             entries, counts = np.append(listed[0], weights[0]), np.append(own, gamma[weights[1]])
             found.append(sums_by(entries, counts, len(context.cells)))
-        width = self._outcomes + 1  # the last column takes what was not observed
+        width = self._channel.outcomes + 1  # the last column takes what was not observed
         columns = np.where(self._now < 0, width - 1, self._now)
         cells = np.arange(len(gamma))[:, None] * width + columns
         plain = sums_by(cells.ravel(), gamma.ravel(), len(gamma) * width).reshape(-1, width)
@@ -191,7 +196,7 @@ class Emissions:
 
     def problem(self, jobs: int | None) -> Problem:
         in_logs, allowed = len(self._channels) > 1, self._observations.allowed
-        table = reduce(np.add, (log(c.table) if in_logs else c.table for c in self._channels))
+        table = reduce(np.add, (log(c.table()) if in_logs else c.table() for c in self._channels))
         if allowed is not None:
             table = np.where(allowed, table, -np.inf if in_logs else 0)
         sequences = self._observations.sequences

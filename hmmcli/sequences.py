@@ -13,13 +13,17 @@ from unicodedata import normalize
 import numpy as np
 
 from hmmcli import limits
-from hmmcli.arrays import Floats, Ints, distinct_pairs, index_type, look_up, tally
+from hmmcli.arrays import Flags, Floats, Ints, distinct_pairs, index_type, look_up, tally
 from hmmcli.errors import UserError
 
 MISSING = ""  # the name of an empty cell
 UNLABELLED = "_"  # the label of a token whose state is not known
 EITHER = "|"  # joins a step's channels, and the states that a label allows
 SLOT = "\0"  # no file may hold it
+
+
+class Numerals(tuple[str, ...]):
+    """The names of a program's symbol numbers. A model keeps them all, so that none shifts."""
 
 
 class Coded(NamedTuple):
@@ -39,7 +43,7 @@ class Coded(NamedTuple):
         """In Unicode's composed form, so that an accent matches however it was typed."""
         return self.renamed(lambda name: normalize("NFC", name))
 
-    def select(self, which: Ints | slice) -> "Coded":
+    def select(self, which: Ints | Flags | slice) -> "Coded":
         """Some of the codes, without the names that they do not use."""
         codes = self.codes[which]
         used = tally(codes, len(self.names)) > 0
@@ -145,6 +149,7 @@ class Batch:
     format: str = "tokens"
     format_assumed: bool = False
     protein: bool = False  # by the file's extension, so its letters are never bases
+    assumed_label_column: int | None = None  # if labels are optional, and no option named it
     ignored_labels: bool = False  # the file has labels that were not asked for
     among_several: bool = False
 
@@ -166,6 +171,11 @@ class Batch:
     @cached_property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
+
+    @property
+    def counts(self) -> Floats:
+        """The weights, which are 1 if none were given."""
+        return np.ones(len(self)) if self.weights is None else self.weights
 
     @cached_property
     def ids(self) -> list[str]:

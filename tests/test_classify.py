@@ -78,7 +78,7 @@ def test_one_model_of_clusters_gives_each_sequence_its_membership():
 @pytest.mark.parametrize(
     ("options", "told"),
     [
-        (["--model", "m.yaml"], "can move between"),
+        (["--model", "m.yaml"], "no sequence can leave"),
         (["--model", "a=m.yaml"], "only one class"),
         (["--model", "a=m.yaml", "--model", "a=m.yaml"], "twice"),
         ([*MODELS, "--prior", "c=0.5"], "no class 'c'"),

@@ -134,7 +134,8 @@ def test_states_that_cannot_emit_are_skipped(blocks, kind):
     rng = np.random.default_rng(0)
     chain = random_chain(rng, kind, 60, 50)
     emissions = np.vstack([chain.emissions * (rng.random((50, 60)) < 0.03), np.ones(60)])
-    emissions[np.arange(50), np.arange(50)] = 0.1
+    emissions[np.arange(60) % 50, np.arange(60)] = 0.1
+    emissions /= emissions.sum(axis=0)
     parts = [*(rng.integers(50, size=n) for n in rng.integers(1, 40, 20)), np.array([3, 50, 50, 4])]
     check_everything(chain._replace(emissions=emissions), parts)
 

@@ -179,3 +179,55 @@ def test_a_minimum_stay_lengthens_the_expected_one():
     assert [[s["stay"], s["share"]] for s in states] == [
         approx([stay, stay / sum(stays)]) for stay in stays
     ]
+
+
+def test_labelled_and_raw_lines_may_share_a_file():
+    few, raw = (SAMPLES / "story.tagged").read_text(), "The/_ zither/_ glowed/_ ./_\n" * 3
+    apart = train(write("a.tagged", few), write("b.tagged", raw), "--use-labels")[1]
+    together = train(write("c.tagged", few + raw), "--use-labels")[1]
+    assert together.symbols == apart.symbols
+    assert_allclose(together.emissions, apart.emissions)
+
+
+def test_a_closed_channel_gets_the_symbols_of_the_raw_file():
+    few, raw = write("a.conll", "x p A\ny q B\n" * 20), write("b.conll", "x r\n")
+    model = train(few, raw, "--use-labels", "--token-column=1", "--token-column=2")[1]
+    assert model.channels[1].symbols == ("p", "q", "r")
+    assert "--state-column 3" in refused("train-em", few, raw, "--use-labels", "-o", "out.yaml")
+
+
+def test_a_fixed_entry_holds_in_a_row_that_backs_off():
+    moves = {"A": [{"B": 0.2}, 0.8], "B": [{"A": 0.5}, 0.5]}
+    more = {"wider": [0.5, 0.5], "after": {"x": {"A": [{"x": 0.5}, 0.5]}}}
+    fixed = [["transitions", "A", "B"], ["emissions", "A", "y"]]
+    given = model_file([1, 0], moves, [[0.9, 0.1], [0.2, 0.8]], fixed=fixed, **more)
+    model = train("--init", given, "-s", "x x x x x x y")[1]
+    assert model.leaving([0])[0, 1] == approx(0.6)
+    found = api.evaluate(model, [["x", "y"]], labels=[["A", "A"]]).log_likelihoods
+    assert np.exp(found) == approx([0.9 * 0.4 * 0.05])
+
+
+def test_a_tiny_entry_beside_a_fixed_one_survives():
+    given = model_file([1], [[1]], [[1, 1e-20]], "A", fixed=[["emissions", "A", "x"]], tied=[[]])
+    assert train("--init", given, "-s", "x x y")[0]["log_likelihood"] == approx(np.log(1e-20))
+
+
+def test_a_given_model_remembers_the_columns_of_its_latest_training():
+    table = write("a.csv", "t1,t2,t3\nx,y,x\ny,y,x\n")
+    train(table, "--columns", "t1:t2", "--states", 1)
+    assert train(table, "--columns", "t1:t3", "--init", "out.yaml")[1].columns["columns"] == (
+        "t1:t3",
+    )
+
+
+@pytest.mark.parametrize(("stay", "end"), [(4, 0), (4, 0.1), (20_000, 0)])
+def test_the_long_run_counts_the_forced_steps(stay, end):
+    moves = (np.array([[0.5, 0.5], [0.25, 0.75]]) * (1 - end)).tolist()
+    more = {"min_stay": {"A": stay}} | ({"end": [end, end]} if end else {})
+    given = model_file([1, 0], moves, [[0.9, 0.1], [0.2, 0.8]], **more)
+    # A visit to A lasts so long, and leads to one to B with this probability.
+    survives, leaves = (1 - end) ** (stay - 1), 1 - moves[0][0]
+    in_a = sum((1 - end) ** step for step in range(stay - 1)) + survives / leaves
+    in_b = survives * moves[0][1] / leaves / (1 - moves[1][1])
+    share = hmmcli("show", given, "--format", "tsv").rows[0]["share"]
+    assert float(share) == approx(in_a / (in_a + in_b))

@@ -58,7 +58,9 @@ def test_plain_text_is_tagged_if_its_first_line_is():
     assert sequences(write("a", "\nx/A|B y/_\n"), **PARTLY) == [("2", ["x", "y"], ["A|B", "_"])]
     assert sequences(Inline(["x/_ y/B"]), **PARTLY) == [("1", ["x", "y"], ["_", "B"])]
     assert "token/_" in problem(write("a", "x/A y/B z\n"), **PARTLY)
-    assert "format tagged" in problem(write("a", "x y\nx/A y/B x/A\n"), **PARTLY)
+    for raw in 1, 9000:
+        late = write("a", "x y 1/2\n3/4 1/2\n" * raw + " x/A y/_")
+        assert f"a:{2 * raw + 1}: this line has labels" in problem(late, **PARTLY)
     assert batches(write("a", "GET/x PUT/y\n"), **PARTLY, states={"A"})[0].labels is None
 
 
@@ -128,3 +130,14 @@ def test_intervals_may_match_any_of_several_files():
     assert list(read_many(files, options))[1].labels.texts() == ["background", "feature"]
     with pytest.raises(UserError, match="no FASTA record 'three'"):
         list(read_many(files[:1] * 2, options))
+
+
+def test_raw_lines_among_segmented_ones_have_no_labels():
+    text = "我们 去\n我们明天去公园\n他在 NewYork 工作过很长很长的一段时间然后回到了北京\n"
+    found = sequences(write("a", text), "segmented", **PARTLY)
+    assert [set(labels) for _, _, labels in found] == [set("BES"), {"_"}, {"_"}]
+
+
+def test_an_interval_must_name_a_state_of_a_given_model():
+    given = {"labels": write("a.bed", "one 0 1 island\none 2 3\n"), "states": {"island:C", "sea"}}
+    assert "a.bed:2: 'feature' is not a state" in problem(write("a.fa", GENOME), **PARTLY, **given)

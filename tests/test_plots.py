@@ -86,3 +86,9 @@ def test_any_installed_font_with_the_characters_is_used(figures, monkeypatch):
 def test_a_plot_without_matplotlib_says_how_to_get_it(monkeypatch):
     monkeypatch.setattr("hmmcli.cli.options.find_spec", lambda name: None)
     assert 'pip install ".[plot]"' in refused("show", general(), "--plot", "a.png")
+
+
+def test_the_shares_of_many_sequences_are_weighted(figures):
+    table = write("a.csv", "n,t1,t2\n" + "1,x,x\n" * 9 + "27,y,y\n")
+    hmmcli("decode", visible("xy"), table, "--weight-column", "n", "--plot", "a.png")
+    assert figures[0].axes[1].patches[0].get_data().values.tolist() == [0.25, 0.25]

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -57,10 +58,45 @@ def test_training_from_lists_and_from_files():
     tagger = hmmcli.train_supervised(hmmcli.read(SAMPLES / "story.tagged", needs_labels=True))
     assert hmmcli.decode(tagger, [["The", "lamp"]]).paths == [["DET", "NOUN"]]
     fit = hmmcli.train_em([np.array([0, 2] * 9)], states=2)
-    assert (fit.stopped, fit.model.symbols) == (
-        "converged",
-        ("0", "2"),
-    ) and fit.log_likelihood > -1e-3
+    assert fit.stopped == "converged" and fit.log_likelihood > -1e-3
+
+
+def test_numbers_mean_the_same_in_training_and_in_use():
+    rolls = [np.array([1, 2, 3, 3, 2, 1, 1, 3])]
+    model = hmmcli.train_em(rolls, states=np.int64(1)).model
+    assert np.exp(hmmcli.evaluate(model, [np.array([1])]).log_likelihoods) == approx([0.375])
+    with pytest.raises(hmmcli.UserError, match="no label is 0"):
+        hmmcli.train_supervised(rolls, rolls)
+
+
+def test_gaps_are_missing_however_they_are_given():
+    rows = [["x", float("nan"), "NA", "N"]]
+    assert hmmcli.train_em(iter(rows), states=1, missing="NA").model.symbols == ("N", "x")
+    assert hmmcli.train_supervised(rows, [list("ABAB")], missing="NA").symbols == ("N", "x")
+
+
+def test_a_trained_model_cannot_be_edited_or_be_one_that_would_not_load():
+    for model in (
+        hmmcli.train_em(BALLS, states=2, end=True).model,
+        hmmcli.train_supervised(BALLS, [list("ABA")]),
+    ):
+        assert not any(x.flags.writeable for x in (model.start, model.transitions, model.emissions))
+    with pytest.raises(hmmcli.UserError, match="empty name"):
+        hmmcli.train_supervised(BALLS, [["A", "", "A"]])
+
+
+def test_a_spoilt_model_does_not_reach_the_loops(boxes):
+    with pytest.raises(ValueError, match="leads nowhere"):
+        hmmcli.sample(replace(boxes, start=np.zeros(3)))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"states": ["a"]}, {"states": 2.5}, {"seed": None}, {"freeze": "start"}, {"weights": ["a"]}],
+)
+def test_options_of_the_wrong_type_are_user_errors(options):
+    with pytest.raises(hmmcli.UserError):
+        hmmcli.train_em(BALLS, **{"states": 2} | options)
 
 
 def test_the_last_model_of_a_short_run_is_scored(boxes):
@@ -83,6 +119,8 @@ def test_the_last_model_of_a_short_run_is_scored(boxes):
         (BALLS, {"labels": [["box1"]]}, "do not match"),
         (BALLS, {"method": "best"}, "method cannot be"),
         (BALLS, {"unknown": "skip"}, "unknown cannot be"),
+        ([[("red", "red")]], {}, "has 1 channel"),
+        (BALLS, {"top": 2.0}, "--top cannot be"),
         (BALLS, {"top": 0}, "--top cannot be"),
     ],
 )

@@ -177,3 +177,13 @@ def test_survives_both_formats_and_every_command(seed):
         state["share"] for state in command("show", "m.yaml", "--format", "json").json["states"]
     ]
     assert sum(shares) == approx(1)
+
+
+def test_predicting_many_channels_needs_no_search_of_them_all():
+    channels = {f"c{at}": {"emissions": {"s": {"x": 0.6, "y": 0.4}}} for at in range(60)}
+    model = hmmcli.load(
+        write("m.yaml", yaml.dump({"start": [1], "A": {"s": [1]}, "channels": channels}))
+    )
+    best, second = hmmcli.predict(model, [[("x",) * 60]], top=2).next[0]
+    assert best == ("|".join("x" * 60), approx(0.6**60, abs=0, rel=1e-9))
+    assert second[1] == approx(0.4 * 0.6**59, abs=0, rel=1e-9)

@@ -5,6 +5,7 @@ import pytest
 from conftest import SAMPLES, hmmcli, inline, refused, write
 from numpy.testing import assert_allclose
 
+import hmmcli as api
 from hmmcli import load
 from hmmcli.alphabets import spelling
 from hmmcli.model import TRANSITIONS
@@ -98,7 +99,7 @@ def test_weights_count_as_copies():
     rows = "id,t,s,n\n1,x,A,3\n1,y,B,3\n2,y,A,1\n2,x,A,1\n3,z,B,0\n"
     columns = "--id-column=id", "--token-column=t", "--state-column=s", "--weight-column=n"
     weighted = train(write("a.csv", rows), *columns, "--order=2", "--context=1")
-    copied = train(*inline(*["x/A y/B"] * 3, "y/A x/A"), "--symbols=z", "--order=2", "--context=1")
+    copied = train(*inline(*["x/A y/B"] * 3, "y/A x/A"), "--order=2", "--context=1")
     for part, numbers in copied.parts().items():
         assert_allclose(weighted.parts()[part], numbers)
 
@@ -208,3 +209,16 @@ def test_bad_input_leaves_the_old_model(arguments, told):
     write("m.yaml", "old")
     assert told in refused("train-supervised", *arguments, "-o", "m.yaml")
     assert Path("m.yaml").read_text() == "old"
+
+
+def test_a_weight_near_one_changes_little():
+    story = api.read(SAMPLES / "story.tagged", needs_labels=True)
+    plain, weighted = (api.train_supervised(story, weights=[w] * len(story)) for w in (1, 1.001))
+    scores = (api.evaluate(model, [["zither"]]).log_likelihoods for model in (plain, weighted))
+    assert_allclose(*scores, rtol=0.01)
+
+
+def test_any_known_words_and_tags_can_stand_together():
+    steps = [[("own", "JJ"), ("it", "PRP"), ("see", "VBP")]] * 200 + [[("odd", "LS")]]
+    model = api.train_supervised(steps, [["ADJ", "PRON", "VERB"]] * 200 + [["X"]])
+    assert api.decode(model, [[("it", "PRP"), ("own", "VBP")]]).has_path.all()

@@ -262,3 +262,15 @@ def test_numbers_are_spelt_as_python_spells_them():
         np.array([]),
     ):
         assert exact_forms(values) == list(map(repr, values.tolist()))
+
+
+def test_a_track_refuses_two_sequences_of_one_name():
+    twice = write("a.fa", ">one\nXY\n>one\nYX\n")
+    assert "a.fa:4: a second sequence" in refused("decode", visible("XY"), twice, "--format", "bed")
+
+
+def test_a_sampled_unknown_character_stays_one_token():
+    hmmcli("train-supervised", SAMPLES / "words.txt", "--input-format=segmented", "-o", "m.yaml")
+    drawn = hmmcli("sample", "m.yaml", "--count", 30, "--format", "json").json["sequences"]
+    lines = hmmcli("sample", "m.yaml", "--count", 30).out.split()
+    assert "\ufffd" in "".join(lines) and [*map(len, lines)] == [each["length"] for each in drawn]

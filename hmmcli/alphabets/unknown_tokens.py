@@ -34,6 +34,8 @@ def unknown_token_remedy(token: str, symbols: Collection[str], states: Collectio
             return f"It differs from the symbol {quoted(symbol)} only in letter case. {general}"
     known = set(symbols)
     likely = likely_format(token, known, states) or ("chars" if known.issuperset(token) else None)
+    if likely == "chars" and 2 * sum(len(symbol) > 1 for symbol in known) > len(known):
+        likely = None  # a vocabulary of words holds single letters too
     if likely:
         return f"For {FORMS[likely]}, use --input-format {likely}. {general}"
     return f"{suggestion(token, list(symbols)[:5000])} {general}"

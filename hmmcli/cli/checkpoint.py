@@ -14,7 +14,7 @@ from hmmcli.model import Model
 
 _FIRST_AFTER = 1.0  # seconds; the interval then doubles up to the longest
 _LONGEST_INTERVAL = 30.0
-# They make a starting model, which the checkpoint then is.
+# A resumed run leaves these out, since the checkpoint is its starting model.
 _STARTING_OPTIONS = (
     "--states",
     "--init",

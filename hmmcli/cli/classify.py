@@ -56,7 +56,7 @@ def classify(
       hmmcli classify --model mixed=samples/casino.yaml --model fair=samples/fair.yaml -s 66616
     """
     destination = Destination(output, output_format, TABULAR, is_live=source.is_live)
-    check_range("fail_under", fail_under or 0, 0, 1)
+    check_range("fail_under", fail_under or 0, 0.0, 1)
     if fail_under is not None and class_column is None:
         raise UserError("--fail-under gates on accuracy", "Add --class-column.")
     is_clustered = len(model) == 1 and ("=" not in model[0] or os.path.exists(model[0]))

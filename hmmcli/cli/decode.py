@@ -64,7 +64,7 @@ class Wanted:
 
     def check(self, output_format: str) -> None:
         decoding.check_options(self.method, self.top, self.sample)
-        check_range("fail_under", self.fail_under or 0, 0, 1)
+        check_range("fail_under", self.fail_under or 0, 0.0, 1)
         if self.fail_under is not None and not self.score:
             raise UserError("--fail-under gates on accuracy", "Add --score.")
         if self.score and self.use_labels:

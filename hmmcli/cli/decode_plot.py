@@ -7,7 +7,7 @@ from typing import Annotated
 
 import numpy as np
 
-from hmmcli.arrays import Ints
+from hmmcli.arrays import Floats, Ints
 from hmmcli.cli.options import PlotPath, option
 from hmmcli.errors import Notify, UserError, quoted
 from hmmcli.model import Model
@@ -39,7 +39,7 @@ class Plotting:
             raise UserError(f"--plot-range cannot be {quoted(text)}", "Write FIRST:LAST, from 1.")
         self._one: Batch | None = None
         self._headers: list[str] = []
-        self._paths: list[tuple[Ints, Ints]] | None = None if is_chosen else []
+        self._paths: list[tuple[Ints, Ints, Floats]] | None = None if is_chosen else []
 
     def add(self, result: Decoding) -> None:
         if not self.plot:
@@ -52,12 +52,9 @@ class Plotting:
             if batch.sheet and batch.sheet.header:
                 self._headers = batch.sheet.header[batch.sheet.ids is not None :]
         if self._paths is not None and batch.lengths.max() <= _SHORT:
-            self._paths.append(
-                (
-                    result.states[result.has_path.repeat(batch.lengths)],
-                    batch.lengths[result.has_path],
-                )
-            )
+            weights, kept = batch.counts, result.has_path
+            states = result.states[kept.repeat(batch.lengths)]
+            self._paths.append((states, batch.lengths[kept], weights[kept]))
         else:
             self._paths = None
 
@@ -68,18 +65,17 @@ class Plotting:
                 "Check --plot-sequence.",
             )
         if self._one and self._first > self._one.lengths[0]:
-            raise UserError(
-                f"the sequence to plot ends at {self._one.lengths[0]:,}", "Check --plot-range."
-            )
+            problem = f"the sequence to plot ends at {self._one.lengths[0]:,}"
+            raise UserError(problem, "--plot-range counts tokens, or bins of ChromHMM's files.")
 
     def draw(self, model: Model, decoder: Callable[..., Decoding], notify: Notify) -> None:
         if not self.plot or not self._one:
             return
         from hmmcli.display.plots.paths import plot_many, plot_one
 
-        if self._paths and sum(len(lengths) for _, lengths in self._paths) >= _MANY:
-            states, lengths = map(np.concatenate, zip(*self._paths, strict=True))
-            plot_many(self.plot, model, states, lengths, self._headers, notify)
+        if self._paths and sum(len(lengths) for _, lengths, _ in self._paths) >= _MANY:
+            states, lengths, weights = map(np.concatenate, zip(*self._paths, strict=True))
+            plot_many(self.plot, model, states, lengths, weights, self._headers, notify)
         else:
             part = slice(self._first - 1, min(self._last, int(self._one.lengths[0])))
             plot_one(self.plot, decoder(self._one, posteriors=True), part, notify)

@@ -64,7 +64,7 @@ def tables(fit: Fit, summary: dict[str, Any]) -> Iterator[Block]:
 
 
 def notes(fit: Fit) -> Iterator[str]:
-    yield from structure.observations(fit.model)
+    yield from structure.remarks(fit.model)
     if idle := [
         state
         for state, tokens in zip(fit.model.states, fit.occupancy, strict=True)

@@ -51,8 +51,8 @@ def show(
     destination = Destination(None if converted else output, output_format, _FORMATS, "table")
     check_outputs([model_path], output, plot)
     model = load(model_path, runtime.note)
-    for observation in structure.observations(model):
-        runtime.note(observation)
+    for remark in structure.remarks(model):
+        runtime.note(remark)
     profiles = structure.profiles(model) if plot or not converted else []
     if converted:
         save(model, converted)

@@ -56,9 +56,8 @@ def token_log_probabilities(problem: Problem) -> Floats:
 
     @np.errstate(all="ignore")  # past an impossible token the table holds anything
     def run(sweep: Sweep) -> None:
-        sweep.trellis.checks_every_token = (
-            True  # a state may matter for a while, and not in the end
-        )
+        # A state may matter for a while, and not in the end.
+        sweep.trellis.checks_every_token = True
         for block in (block for stretch in sweep.stretches for block in sweep.forwards(stretch)):
             alpha, shifts[block.tokens] = sweep.table(block), sweep.shifts_of(block)
             in_logs = sweep.layout.arithmetic is Arithmetic.LOGS

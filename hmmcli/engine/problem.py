@@ -53,6 +53,16 @@ class Parameters:
         listed = self.targets[order], self.sources[order], self.transitions[order]
         return Parameters(self.end, self.start, *listed, self.owners, self.wider, self.backoff)
 
+    def between(self, sources: Ints, targets: Ints) -> Floats:
+        """a(i, j) for these pairs."""
+        listed = np.append(self.sources.astype(np.int64) * self.size + self.targets, self.size**2)
+        wanted = sources * self.size + targets
+        at = listed.searchsorted(wanted)
+        found = np.append(self.transitions, 0)[at] * (listed[at] == wanted)
+        if self.backoff is not None and self.wider is not None:
+            found += self.backoff[sources] * self.wider[targets]
+        return found
+
     def matrix(self) -> Floats:
         matrix = np.zeros((self.size, self.size))
         matrix[self.sources, self.targets] = self.transitions

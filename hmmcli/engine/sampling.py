@@ -30,6 +30,8 @@ def draw_paths(
     order = np.argsort(sources, kind="stable")
     order = order[chances[order] > 0]
     first = offsets_of(np.bincount(sources[order], minlength=size + 2))
+    if not np.diff(first)[np.append(targets[order], size)].all():
+        raise ValueError("the chain has a state that leads nowhere")
     thresholds = np.concatenate([row.cumsum() for row in np.split(chances[order], first[1:-1])])
     targets, node, left = targets[order], size, length or -1
     while count:

@@ -66,7 +66,8 @@ def transitions_in_strips(
 def _lay_out(parameters: Parameters, width: int, arithmetic: Arithmetic) -> Transitions:
     size, strips = parameters.size, -(-parameters.size // width)
     sources, targets, listed = parameters.sources, parameters.targets, parameters.transitions
-    if len(sources) and not 0 <= targets.min() <= max(targets.max(), sources[-1]) < size:
+    ends = np.concatenate([sources, targets])
+    if len(ends) and not 0 <= ends.min() <= ends.max() < size:
         raise ValueError("a transition leads outside the states")
     if parameters.backoff is not None and parameters.wider is not None:
         if arithmetic is Arithmetic.BEST:  # max cannot add a transition's two parts

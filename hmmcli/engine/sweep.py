@@ -1,7 +1,7 @@
 """Takes the recurrences through a problem's tokens, a block at a time.
 
 Returning to Python between blocks lets Ctrl-C work. A long sequence keeps only the vector before
-each block, and recomputes the block on the way back, so memory does not grow with its length.
+each block, and recomputes the block on the way back, so memory grows as the root of its length.
 """
 
 import warnings
@@ -124,7 +124,7 @@ def _stretch(layout: Layout, first: int, stop: int) -> Stretch:
     most = int(min(KEPT_CELLS / layout.stride, _BLOCK_NANOSECONDS / layout.nanoseconds)) + 1
     if end - begin <= most:
         return [Block(slice(begin, end), slice(first, stop))]
-    length = min(max(BLOCK_CELLS // layout.stride, isqrt(end - begin)), most)
+    length = max(min(BLOCK_CELLS // layout.stride, most), isqrt(end - begin))
     cuts = np.append(np.arange(begin, end, length), end)
     firsts, stops = offsets.searchsorted(cuts[:-1], "right") - 1, offsets.searchsorted(cuts[1:])
     bounds = zip(pairwise(cuts.tolist()), firsts.tolist(), stops.tolist(), strict=True)

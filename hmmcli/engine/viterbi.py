@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, index_type, ranges
+from hmmcli.arrays import Floats, Ints, distinct_pairs, index_type, log, ranges, stretch_sums
 from hmmcli.engine.problem import Problem
 from hmmcli.engine.strips import Arithmetic, Layout
 from hmmcli.engine.sweep import Block, Sweep, blank_outcome, exactly, sweep
@@ -91,6 +91,22 @@ def sampled_paths(problem: Problem, count: int, seed: Sequence[int]) -> tuple[Fl
                     _keep(drawn, block, path)
 
     return exactly(problem, run).totals, states
+
+
+def path_log_probabilities(problem: Problem, path: Ints) -> Floats:
+    """log P(tokens, path) for each sequence. Each distinct term is looked up once."""
+    chain, offsets = problem.parameters, problem.sequences.offsets
+    table, in_logs = problem.evidence
+    states, rows, codes = distinct_pairs(path, chain.size, problem.sequences.rows, table.shape[1])
+    emitted = table[chain.owners[states], rows]
+    totals = stretch_sums(emitted if in_logs else log(emitted), codes, offsets)
+    before = np.roll(path.astype(index_type(chain.size + 1)), 1)
+    before[offsets[:-1]] = chain.size
+    sources, targets, codes = distinct_pairs(before, chain.size + 1, path, chain.size)
+    moves, is_step = chain.start[targets], sources < chain.size
+    moves[is_step] = chain.between(sources[is_step], targets[is_step])
+    totals += stretch_sums(log(moves), codes, offsets) + log(chain.end[path[offsets[1:] - 1]])
+    return np.minimum(totals, 0)
 
 
 def _blank_paths(problem: Problem, count: int) -> Ints:

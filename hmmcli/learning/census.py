@@ -8,17 +8,18 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.alphabets import dna
-from hmmcli.arrays import tally
+from hmmcli.arrays import Flags, look_up, tally
 from hmmcli.encoding import missing_tokens
 from hmmcli.errors import UserError, listed
 from hmmcli.model import Channel, Context, Model
-from hmmcli.sequences import EITHER, UNLABELLED, Batch
+from hmmcli.sequences import EITHER, UNLABELLED, Batch, Numerals
 
 _OF_CHARACTERS = {"chars", "segmented", "fasta"}
 
 
 def nothing_to_learn() -> UserError:
-    return UserError("every token is missing, so there is nothing to learn", "Check the data.")
+    problem = "there is nothing to learn: every token is missing, or has weight 0"
+    return UserError(problem, "Check the data.")
 
 
 def in_natural_order(names: Iterable[str]) -> tuple[str, ...]:
@@ -33,23 +34,26 @@ class Census:
     formats: set[str] = field(default_factory=set)
     columns: dict[str, tuple[str, ...]] = field(default_factory=dict)
     is_protein: bool = False
-    ignored_labels: bool = False
     source: str = ""
+    label_column: int | None = None
 
     @classmethod
-    def of(cls, batches: Sequence[Batch]) -> "Census":
-        return cls.pooled(map(cls._of_batch, batches))
+    def of(cls, batches: Sequence[Batch], as_counted: bool = False) -> "Census":
+        """With `as_counted`, of only the tokens that have a label and a weight above 0."""
+        return cls.pooled(cls._of_batch(batch, as_counted) for batch in batches)
 
     @classmethod
-    def _of_batch(cls, batch: Batch) -> "Census":
+    def _of_batch(cls, batch: Batch, as_counted: bool) -> "Census":
+        kept = _counted_tokens(batch) if as_counted else slice(None)
         names = batch.channel_names if len(batch.channels) > 1 else ("",)
-        tokens = {
-            name: +Counter(dict(zip(texts, tally(codes, len(texts)).tolist(), strict=True)))
-            for name, (texts, codes) in zip(names, batch.channels, strict=True)
-        }
-        labels = set(batch.labels.select(slice(None)).names if batch.labels else ())
-        facts = batch.columns, batch.protein, batch.ignored_labels, batch.source
-        return cls(tokens, labels - {UNLABELLED}, {batch.format}, *facts)
+        tokens = {}
+        for name, (texts, codes) in zip(names, batch.channels, strict=True):
+            counts = Counter(dict(zip(texts, tally(codes[kept], len(texts)).tolist(), strict=True)))
+            tokens[name] = counts if isinstance(texts, Numerals) else +counts
+        labels = set(batch.labels.select(kept).names if batch.labels else ()) - {UNLABELLED}
+        column = batch.assumed_label_column if labels else None
+        facts = batch.columns, batch.protein, batch.source, column
+        return cls(tokens, labels, {batch.format}, *facts)
 
     @classmethod
     def pooled(cls, parts: Iterable["Census"]) -> "Census":
@@ -58,23 +62,23 @@ class Census:
             if part.tokens.keys() != whole.tokens.keys():
                 problem = f"its channels differ from those of {whole.source}"
                 raise UserError(problem, f"Give every file {listed(whole.tokens)}.", part.source)
+            if len(columns := {whole.label_column, part.label_column} - {None}) > 1:
+                problem = "the files have different columns, so their last ones may not be labels"
+                remedy = f"If the wider has them, give --state-column {max(filter(None, columns))}."
+                raise UserError(problem, remedy, part.source)
+            whole.label_column = whole.label_column or part.label_column
             for name, counts in part.tokens.items():
                 whole.tokens[name].update(counts)
             whole.labels |= part.labels
             whole.formats |= part.formats
             whole.is_protein |= part.is_protein
-            whole.ignored_labels |= part.ignored_labels
         return whole
 
     @property
     def states(self) -> set[str]:
         """Those that the labels name, alone or as `A|B`."""
-        return {
-            name
-            for label in self.labels
-            for name in label.split(EITHER)
-            if all(label.split(EITHER))
-        } | {label for label in self.labels if not all(label.split(EITHER))}
+        either = (label.split(EITHER) for label in self.labels)
+        return {name for some in either for name in (some if all(some) else [EITHER.join(some)])}
 
     def symbols(
         self, channel: str, missing: Iterable[str], declared: Collection[str]
@@ -117,3 +121,12 @@ class Census:
             reads_characters=self.formats <= _OF_CHARACTERS,
             columns=self.columns,
         )
+
+
+def _counted_tokens(batch: Batch) -> Flags:
+    assert batch.labels is not None
+    names, codes = batch.labels
+    has_label = look_up(np.array([name != UNLABELLED for name in names]), codes)
+    if batch.weights is None:
+        return has_label
+    return has_label & (batch.weights > 0).repeat(batch.lengths)

@@ -14,7 +14,7 @@ import distributed
 
 from hmmcli import __version__
 from hmmcli.errors import UserError
-from hmmcli.learning.workload import Part, Result, Shards
+from hmmcli.learning.workload import Held, Result, Shards
 from hmmcli.sequences import Batch
 
 _PATIENCE = 5  # seconds to wait for a scheduler
@@ -23,7 +23,7 @@ _CHECK_SCHEDULER = "Check the address, and that `dask scheduler` is running ther
 
 
 @contextmanager
-def on_cluster(address: str, items: Sequence[Part]) -> Iterator[Shards[Part]]:
+def on_cluster(address: str, items: Sequence[Held]) -> Iterator[Shards[Held]]:
     # Dask logs tracebacks for a lost connection, and warns of versions; we report both ourselves.
     logging.disable()
     warnings.simplefilter("ignore", distributed.versions.VersionMismatchWarning)
@@ -50,7 +50,7 @@ def _wrong_version(package: str, ours: str, found: object, where: str) -> UserEr
     return UserError(problem, "Install the same version everywhere.", where)
 
 
-def _task(version: str, work: Callable[[Part], Result], part: Part) -> Result:
+def _task(version: str, work: Callable[[Held], Result], part: Held) -> Result:
     if version != __version__:  # on a worker that joined after the first check
         problem = f"this worker has hmmcli {__version__}, and the client {version}"
         raise UserError(problem, "Install the same version everywhere.")
@@ -125,21 +125,21 @@ class _Cluster:
                 self.workers()  # fails if there is nobody left to wait for
 
 
-class _RemoteShards(Shards[Part]):
+class _RemoteShards(Shards[Held]):
     def __init__(self, cluster: _Cluster, parts: Sequence[Any], workers: list[str]) -> None:
         super().__init__(parts)
         self._cluster, self._workers = cluster, workers
 
-    def transform(self, work: Callable[[Part], Result]) -> Shards[Result]:
+    def transform(self, work: Callable[[Held], Result]) -> Shards[Result]:
         return _RemoteShards(self._cluster, self._submit(work), self._workers)
 
-    def collect(self, work: Callable[[Part], Result]) -> Iterator[Result]:
+    def collect(self, work: Callable[[Held], Result]) -> Iterator[Result]:
         futures = self._submit(work)[::-1]
         with self._cluster.guarded():
             while futures:
                 yield self._cluster.result(futures.pop())
 
-    def _submit(self, work: Callable[[Part], Any]) -> list["distributed.Future[Any]"]:
+    def _submit(self, work: Callable[[Held], Any]) -> list["distributed.Future[Any]"]:
         """Each part's work goes to the same worker every time, for as long as that one lives."""
         task, workers = partial(_task, __version__, work), self._workers
         with self._cluster.guarded():

@@ -77,9 +77,7 @@ def count(parts: Sequence[Encoded], like: Model, order: int) -> LabelCounts:
         )
 
     states = np.concatenate(list(map(labelled, parts)))
-    weights = np.concatenate(
-        [np.ones(len(p.batch)) if p.batch.weights is None else p.batch.weights for p in parts]
-    )
+    weights = np.concatenate([part.batch.counts for part in parts])
     following, before = np.roll(states, -1), np.roll(states, 1)
     following[offsets[1:] - 1] = before[offsets[:-1]] = size
 

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from typing import get_args
 
 from hmmcli import limits
-from hmmcli.errors import UserError, check_choice, check_range, listed, quoted, suggestion
+from hmmcli.errors import (
+    UserError,
+    check_choice,
+    check_list,
+    check_range,
+    listed,
+    quoted,
+    suggestion,
+)
 from hmmcli.learning.blanks import Topology
 from hmmcli.model import PARTS, Model
 
@@ -38,6 +46,8 @@ class EMOptions:
         if self.states is None and self.init is None and not self.use_labels:
             remedy = "Give --states N, or --init MODEL; or --use-labels if some are known."
             raise UserError("there is no model to start from", remedy)
+        for name in "freeze", "symbols":
+            check_list(name, getattr(self, name))
         self._check_values()
         if self.init is None and set(self.freeze) - {"start"} and self.states is not None:
             raise UserError(
@@ -55,13 +65,14 @@ class EMOptions:
 
     @property
     def sizes(self) -> range:
-        if isinstance(self.states, int):
-            return range(self.states, self.states + 1)
-        return self.states or range(0)
+        if self.states is None or isinstance(self.states, range):
+            return self.states or range(0)
+        check_range("states", self.states, 1)
+        return range(self.states, self.states + 1)
 
     @property
     def is_search(self) -> bool:
-        return bool(self.sizes) if self.init is None and self.sizes else (self.restarts or 1) > 1
+        return (self.init is None and bool(self.sizes)) or (self.restarts or 1) > 1
 
     @property
     def accelerated(self) -> bool:
@@ -76,9 +87,10 @@ class EMOptions:
         check_range("context", self.context or 0, 0, limits.CONTEXT)
         check_range("order", 1 if self.order is None else self.order, 1, 2)
         check_range("restarts", 1 if self.restarts is None else self.restarts, 1, limits.RESTARTS)
-        check_range("pseudocount", self.pseudocount, 0, 1e15)
-        for name in "seed", "max_iter", "tol":
-            check_range(name, getattr(self, name), 0)
+        check_range("pseudocount", self.pseudocount, 0.0, 1e15)
+        check_range("seed", self.seed, 0)
+        check_range("max_iter", self.max_iter, 0)
+        check_range("tol", self.tol, 0.0)
         for part in sorted(set(self.freeze) - set(PARTS)):
             raise UserError(f"--freeze knows no {quoted(part)}", suggestion(part, PARTS))
         if len(set(self.freeze)) == len(PARTS):

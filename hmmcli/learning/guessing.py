@@ -61,9 +61,14 @@ def guessed_counts(
     # By Good and Turing's argument, new tokens are as common as those seen once.
     weights = np.ones(len(unknown))
     weights[len(index) :] = 0.2 * len(index) / max(len(by_word.names), len(index))
-    np.add.at(weights, own[totals == 1], 1)
-    unknown *= (max(int((totals == 1).sum()), 1) * normalised(weights))[:, None]
+    np.add.at(weights, own, _seen_once(totals))
+    unknown *= (max(_seen_once(totals).sum(), 1) * normalised(weights))[:, None]
     return (*by_affix.names, *by_word.names), result
+
+
+def _seen_once(counts: Floats) -> Floats:
+    """1 for a count of 1, falling evenly to 0 at 0 and at 2, since weights make fractions."""
+    return np.maximum(1 - abs(counts - 1), 0)
 
 
 def _pooled(groups: Ints, rows: Floats, size: int, sources: Ints | None = None) -> Floats:
@@ -160,6 +165,6 @@ def _by_word(
 def _related_states(counts: Floats, totals: Floats, background: Floats) -> Floats:
     """Given one state of a token, which other state it turns out to have just once."""
     mixed = np.count_nonzero(counts, axis=1) > 1
-    pairs = (counts[mixed] / np.maximum(totals[mixed, None] - 1, 1)).T @ (counts[mixed] == 1)
+    pairs = (counts[mixed] / np.maximum(totals[mixed, None] - 1, 1)).T @ _seen_once(counts[mixed])
     np.fill_diagonal(pairs, 0)
     return normalised(pairs + background)

@@ -18,9 +18,10 @@ def pseudocounts(model: Model, constraints: Constraints, count: float) -> Parts:
 
 
 def anchored(model: Model, counts: Counts, strength: float) -> Parts:
-    """Each row as it is, worth a token and so many times the data of itself and an average row.
+    """The model's own rows as counts, which hold EM near it.
 
-    Without the average, a rare state would be free to take over common words.
+    A row gets 1 + `strength` × (its expected tokens + those of an average row). Without the
+    average, a rare state would be free to take over common words.
     """
     prior = {}
     for part, numbers in model.parts().items():

@@ -126,9 +126,8 @@ def with_emissions(
             classes=(spelling.ANY,),
         )
     elif added is None and ((totals > 0) & (totals <= RARE)).any():
-        channel = _guessing(
-            model, blank, _continuations(plain, after[0]) if after else plain, is_strict
-        )
+        seen = _continuations(plain, after[0]) if after else plain
+        channel = _guessing(model, blank, seen, is_strict)
     else:
         channel = replace(blank, emissions=_smoothed(plain, totals + 1, added))
     limits.check_context(len(after), channel.outcomes)
@@ -145,9 +144,10 @@ def _guessing(model: Model, blank: Channel, counts: Floats, is_strict: bool) -> 
     # Where transitions are forbidden, a token with few states could leave a sentence no path.
     # A state that may stand anywhere saves it, if that can emit anything; failing one, all do.
     anywhere = spans.has_role(model.states, "O") * is_strict
-    classes, emitted = guessed_counts(
-        blank.symbols, counts.T, sparse=not is_strict or bool(anywhere.any()), for_spans=is_strict
-    )
+    # Two channels with few states each could share none, so only the largest may have few.
+    is_largest = blank is max(model.channels, key=lambda channel: len(channel.symbols))
+    is_sparse = bool(anywhere.any()) or (is_largest and not is_strict)
+    classes, emitted = guessed_counts(blank.symbols, counts.T, is_sparse, for_spans=is_strict)
     emitted[:, anywhere] = np.maximum(
         emitted[:, anywhere], 1e-3 * np.minimum(emitted.sum(axis=1, keepdims=True), 1)
     )

@@ -13,13 +13,9 @@ from hmmcli.model import SECOND_ORDER, START, TRANSITIONS, Model, Part, Parts
 from hmmcli.model.constraints import Constraints
 
 Start = tuple[str, Model]  # its kind, and the model
-_KINDS = [
-    ("flat", 2.0),
-    ("sticky", 0.3),
-    ("flat", 1.0),
-    ("sticky", 1.0),
-    ("flat", 2.0),
-]  # and noise
+# Each kind of random start, with the spread of the noise on its emissions.
+_KINDS = [("flat", 2.0), ("sticky", 0.3), ("flat", 1.0), ("sticky", 1.0), ("flat", 2.0)]
+_TWINS = ("mixing", "lasting", "in series")  # how the two halves of a split state move
 
 
 class Space(NamedTuple):
@@ -59,16 +55,12 @@ def random_starts(space: Space, data: Workload, rng: "np.random.Generator") -> I
                 if kind == "sticky":
                     moves = stay * (states == columns) + (1 - stay) * moves
                 weights[part] = np.where(columns < size, moves, 1 / data.mean_length)
-            elif (
-                part.history
-            ):  # the state's leanings hold after every context, and it has its own too
-                leanings = weights[part._replace(history=0)] / (
-                    data.frequencies(part.channel, like.channels[part.channel].outcomes) + 0.01
-                )
+            elif part.history:  # a state favours the same symbols after every context, with noise
+                outcomes = like.channels[part.channel].outcomes
+                overall = data.frequencies(part.channel, outcomes) + 0.01
+                odds = weights[part._replace(history=0)] / overall
                 noise = np.exp(spread / 2 * rng.standard_normal(numbers.shape))
-                weights[part] = (
-                    numbers * noise * leanings[states, np.minimum(columns, leanings.shape[1] - 1)]
-                )
+                weights[part] = numbers * noise * odds[states, np.minimum(columns, outcomes - 1)]
             elif part.kind == "emissions":
                 noise = np.exp(spread * rng.standard_normal(numbers.shape))
                 weights[part] = noise * (data.frequencies(part.channel, numbers.shape[1]) + 0.01)
@@ -147,15 +139,14 @@ def rearranged_starts(best: Point, space: Space, rng: "np.random.Generator") -> 
         for emitted in moved.emitted.values():
             emitted[twins] *= np.exp(2 * rng.standard_normal((2, emitted.shape[1])))
         moves = moved.moves
-        manner = (
-            1 if counts.moves[split, split] > 0.9 * counts.moves[split].sum() else rng.integers(3)
-        )
+        is_sticky = counts.moves[split, split] > 0.9 * counts.moves[split].sum()
+        manner = "lasting" if is_sticky else _TWINS[rng.integers(len(_TWINS))]
         moves[twins] *= np.exp(rng.standard_normal((2, size)))
         moves[:, twins] *= np.exp(rng.standard_normal((size, 2)))
-        if manner == 1:  # twins that each last, rather than take turns
+        if manner == "lasting":
             moves[twins, twins] += moves[twins, twins[::-1]]
             moves[twins, twins[::-1]] *= 0.02
-        elif manner == 2:  # twins that come one after the other
+        elif manner == "in series":
             moves[:, freed] *= 0.1
             moves[split, freed] = moves[split].sum()
         if not allowed[split, freed] or not allowed[freed, split]:  # the order of states matters

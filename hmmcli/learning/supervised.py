@@ -1,5 +1,6 @@
 """Learns from labelled sequences, by counting."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,12 +11,13 @@ from hmmcli import limits
 from hmmcli.alphabets import latin_runs, spans
 from hmmcli.arrays import look_up, sums_by
 from hmmcli.data import Data, as_batch
-from hmmcli.encoding import encode
-from hmmcli.errors import Notify, UserError, check_range, counted, listed, quoted
+from hmmcli.encoding import Unknown, encode, missing_tokens
+from hmmcli.errors import Notify, UserError, check_list, check_range, counted, listed, quoted
 from hmmcli.learning import smoothing as smooth
-from hmmcli.learning.census import Census, in_natural_order, nothing_to_learn
+from hmmcli.learning.census import Census, in_natural_order
 from hmmcli.learning.counting import LabelCounts, count
 from hmmcli.model import Model
+from hmmcli.model.validation import checked
 from hmmcli.results.columns import whole
 from hmmcli.sequences import Batch
 
@@ -45,7 +47,7 @@ class Counting:
         try:
             if 0 <= float(self.smoothing) < 1e100:
                 return float(self.smoothing)
-        except ValueError:
+        except (TypeError, ValueError):
             pass
         remedy = "Use auto, none, or a count of 0 or more."
         raise UserError(f"--smoothing cannot be {quoted(str(self.smoothing))}", remedy)
@@ -102,21 +104,42 @@ def train_supervised(
         raise UserError(
             "there are no labels", "Give them, or read the file with needs_labels=True."
         )
-    options = Counting(smoothing, end, context, order, tuple(symbols), tuple(missing))
+    check_list("symbols", symbols)
+    options = Counting(smoothing, end, context, order, tuple(symbols), missing_tokens(missing))
     return learn_by_counting([batch], options, lambda _: None).model
 
 
 def learn_by_counting(
-    batches: Sequence[Batch], options: Counting, notify: Notify, states: Collection[str] = ()
+    batches: Sequence[Batch], options: Counting, notify: Notify, everything: Census | None = None
 ) -> Counted:
-    """The states are the labels, unless they are given."""
+    """`everything` describes a larger corpus that the model is for, whose `A|B` are two states."""
+    states = everything.states if everything else ()
+    found = _learnt(batches, options, notify, states, {})
+    # A channel that cannot guess needs the symbols of the unlabelled tokens too.
+    seen = (everything or Census.of(batches)).tokens
+    closed = {
+        channel.name: seen[channel.name]
+        for channel in found.model.channels
+        if not channel.classes and seen[channel.name].keys() - channel.symbol_numbers.keys()
+    }
+    return _learnt(batches, options, lambda _: None, states, closed) if closed else found
+
+
+def _learnt(
+    batches: Sequence[Batch],
+    options: Counting,
+    notify: Notify,
+    states: Collection[str],
+    alphabets: dict[str, Counter[str]],
+) -> Counted:
     added, is_segmented = options.added, any(batch.format == "segmented" for batch in batches)
     context = int(is_segmented and added is None) if options.context is None else options.context
     mixed_words = None
     if is_segmented and context and added is None:
         mixed_words = tuple(sorted(set().union(*map(_mixed_pairs, batches))))
         batches = [replace(b, channels=[b.channels[0].renamed(latin_runs.fold)]) for b in batches]
-    census = Census.of(batches)
+    census = Census.of(batches, as_counted=True)
+    census.tokens |= alphabets
     labels = set(spans.WORD_STATES if is_segmented else states or census.labels)
     if not labels:
         raise UserError(
@@ -127,9 +150,11 @@ def learn_by_counting(
         limits.check_second_order(len(names), census.source)
     channels = census.blank_channels(len(names), context, options.missing, options.symbols)
     like = replace(census.blank_model(names, channels, options.end), mixed_words=mixed_words)
-    counts = count([encode(like, batch, options.missing) for batch in batches], like, options.order)
+    encoded = [encode(like, batch, options.missing, Unknown.MISSING) for batch in batches]
+    counts = count(encoded, like, options.order)
     if not len(counts.emitted(0).counts):
-        raise nothing_to_learn()
+        problem = "there is nothing to count: no token that is not missing has just one label"
+        raise UserError(problem, "Label some, or use train-em --states N.", census.source)
     legal = _grammar(names, counts, notify)
     if is_segmented or (legal and not legal.end.all()):  # without an end, a span could be left open
         like = replace(like, end=like.start)
@@ -141,7 +166,7 @@ def learn_by_counting(
     )
     used = "auto" if added is None else f"add {added:g}" if added else "none"
     model = replace(model, channels=channels, training={"method": "supervised", "smoothing": used})
-    return Counted(model, counts, sum(map(len, batches)))
+    return Counted(checked(model), counts, sum(map(len, batches)))
 
 
 def _mixed_pairs(batch: Batch) -> set[str]:

@@ -20,7 +20,9 @@ from hmmcli.learning.search import SAMPLE_SHARE, Attempt, Search
 from hmmcli.learning.starts import Space, first_order_counts
 from hmmcli.learning.workload import Shard, Shards, Workload
 from hmmcli.model import Model, Parts
-from hmmcli.model.constraints import Constraints, information_criteria
+from hmmcli.model.constraints import Constraints
+from hmmcli.model.validation import checked
+from hmmcli.results.summaries import information_criteria
 from hmmcli.sequences import Batch
 
 _BESIDE_LABELS = 1000.0  # how much more a tagger weighs than the raw text that updates it
@@ -134,7 +136,7 @@ class Training:
         best = self.finished[0]
         if len(self.finished) > 1:
             best = max(self.finished, key=lambda fit: (fit.held_out or 0, -fit.fields()["bic"]))
-        return replace(best, sizes=self.finished)
+        return replace(best, model=checked(best.model), sizes=self.finished)
 
     def best_so_far(self) -> Fit | None:
         """By BIC where several sizes have been tried. Its model fits all the data."""
@@ -214,11 +216,12 @@ class Training:
 def _starting_models(
     files: Shards[list[Batch]], options: EMOptions, notify: Notify
 ) -> tuple[list[Model], list[int]]:
-    """With how many symbols of each channel the labels gave, if others are yet to be learnt."""
+    """A model of each size. For a tagger, also each channel's number of labelled words."""
     if not options.use_labels and any(files.collect(_has_labels)):
         notify("the labels in the data were not used; --use-labels would make them fix the states")
     if options.init is not None:
-        return [options.init], []
+        columns = next(filter(None, files.collect(_columns)), options.init.columns)
+        return [replace(options.init, columns=columns)], []
     census = Census.pooled(files.collect(Census.of))
     if not options.sizes:
         model = _counted(files, census, options, notify)
@@ -244,6 +247,10 @@ def _starting_models(
     return models, []
 
 
+def _columns(batches: list[Batch]) -> dict[str, tuple[str, ...]]:
+    return batches[0].columns
+
+
 def _has_labels(batches: list[Batch]) -> bool:
     return any(batch.ignored_labels or batch.labels for batch in batches)
 
@@ -264,15 +271,4 @@ def _counted(
     counting = Counting(
         "auto", options.end, options.context, options.order or 1, options.symbols, options.missing
     )
-    model = learn_by_counting(labelled, counting, notify, census.states).model
-    if not model.guesses:  # a closed alphabet, which the rest may yet add to
-        symbols = {
-            name
-            for channel in census.tokens
-            for name in census.symbols(channel, options.missing, options.symbols)
-        }
-        if len(model.channels) == 1 and symbols != set(model.symbols):
-            model = learn_by_counting(
-                labelled, replace(counting, symbols=symbols), lambda _: None, census.states
-            ).model
-    return model
+    return learn_by_counting(labelled, counting, notify, census).model

@@ -21,23 +21,23 @@ from hmmcli.expansion import transition_counts
 from hmmcli.model import Model, Parts
 from hmmcli.sequences import Batch
 
-Part = TypeVar("Part")
+Held = TypeVar("Held")
 Result = TypeVar("Result")
 
 _SAMPLE_WINDOWS = 40
 
 
-class Shards(Generic[Part]):
+class Shards(Generic[Held]):
     """Parts of a corpus, in this process. A cluster has the same two methods."""
 
     def __init__(self, parts: Sequence[Any]) -> None:
         self._parts = parts
 
-    def transform(self, work: Callable[[Part], Result]) -> "Shards[Result]":
+    def transform(self, work: Callable[[Held], Result]) -> "Shards[Result]":
         """The results stay where they are made."""
         return Shards([work(part) for part in self._parts])
 
-    def collect(self, work: Callable[[Part], Result]) -> Iterator[Result]:
+    def collect(self, work: Callable[[Held], Result]) -> Iterator[Result]:
         """The results come here, in order."""
         return map(work, self._parts)
 
@@ -129,10 +129,8 @@ class Shard:
     def of(cls, batches: Sequence[Batch], encode: Callable[[Batch], Encoded]) -> "Shard":
         sources, parts = list(map(encode, batches)), []
         for source in sources:
-            weights, sequences = source.batch.weights, source.observations.sequences
-            part = Weighted(
-                source.observations, np.ones(len(sequences)) if weights is None else weights
-            )
+            part = Weighted(source.observations, source.batch.counts)
+            sequences = source.observations.sequences
             if len(kept := part.weights.nonzero()[0]) == len(sequences):
                 parts.append(part)
             elif len(kept):
@@ -169,8 +167,7 @@ class Shard:
     def refuse_impossible(self, model: Model) -> None:
         for source in self.sources:
             batch, (totals, reached) = source.batch, forward(source.observations.problem(model, 1))
-            counts = np.True_ if batch.weights is None else batch.weights > 0
-            for index in np.flatnonzero((totals == -np.inf) & counts):
+            for index in np.flatnonzero((totals == -np.inf) & (batch.counts > 0)):
                 stops_early = reached[index] == batch.lengths[index]
                 at = batch.offsets[index] + reached[index] - stops_early
                 what = "cannot end after" if stops_early else "gives probability 0 to"

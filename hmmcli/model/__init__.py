@@ -115,7 +115,9 @@ class Channel:
 
     @cached_property
     def symbol_numbers(self) -> dict[str, int]:
-        return {normalize("NFC", symbol): at for at, symbol in enumerate(self.symbols)}
+        """Tokens are read in composed form. If a symbol is in both forms, that one wins."""
+        numbers = {symbol: at for at, symbol in enumerate(self.symbols)}
+        return {normalize("NFC", symbol): at for symbol, at in numbers.items()} | numbers
 
     @cached_property
     def class_numbers(self) -> dict[str, int]:

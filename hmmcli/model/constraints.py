@@ -1,7 +1,6 @@
 """What training may move. Every update, start and count of parameters goes through here."""
 
 from collections.abc import Collection, Sequence
-from math import log
 
 import numpy as np
 
@@ -45,7 +44,7 @@ class Constraints:
                 else np.divide(found, totals, old.copy(), where=totals > 0)
             )
             if fixed is not None:
-                room = np.maximum(1 - entries.totals(old * fixed), 0)
+                room = entries.totals(old * ~fixed)  # 1 less the rest would lose a tiny share
                 new = np.where(fixed | (totals == 0), old, new * room)
             parts[part] = new
         return model.with_parts(parts)
@@ -75,21 +74,12 @@ class Constraints:
         return sums_by(leaders.ravel(), counts.ravel())[leaders]
 
 
-def information_criteria(model: Model, log_likelihood: float, tokens: float) -> dict[str, float]:
-    parameters = Constraints(model).free_parameters()
-    return {
-        "free_parameters": parameters,
-        "aic": 2 * parameters - 2 * log_likelihood,
-        "bic": parameters * log(max(tokens, 1)) - 2 * log_likelihood,
-    }
-
-
 def _ties(model: Model, entries: dict[Part, Entries]) -> dict[Part, Ints]:
     """For each emission, the first one that it is tied to, which may be itself."""
     leaders = np.arange(len(model.states))
     for group in model.tied:
         members = [model.states.index(name) for name in group]
-        leaders[members] = min(members)
+        leaders[members] = min(members, default=0)
     ties: dict[Part, Ints] = {}
     for part, (states, columns, _) in entries.items():
         if part.kind == "emissions" and not part.history:
@@ -132,11 +122,23 @@ def fixed_by(model: Model, address: Sequence[str]) -> dict[Part, Flags]:
         states, columns, _ = model.entries(part)
         masks[part] = np.full(1, True) if state is None else states == state
         if kind == "end":
-            masks[part] = masks[part] & (columns == len(model.states))
+            entry = len(model.states)
         elif column is not None:
             choices = outcomes[part.channel] if kind == "emissions" else model.states
-            masks[part] = masks[part] & (columns == _number(column, choices, "state"))
+            entry = _number(column, choices, "state")
+        else:
+            continue
+        is_entry = columns == entry
+        if kind != "end" or part.history:  # an entry is what is listed, and what backing off adds
+            is_entry |= columns == _backoff_column(model, part)
+        masks[part] = masks[part] & is_entry
     return masks
+
+
+def _backoff_column(model: Model, part: Part) -> int:
+    if part.kind == "emissions":
+        return model.channels[part.channel].outcomes
+    return len(model.states) + (model.end is not None)
 
 
 def _number(name: str, choices: Sequence[str], kind: str) -> int:

@@ -16,35 +16,10 @@ from hmmcli.errors import Notify, UserError, counted, quoted, suggestion
 from hmmcli.model import SECOND_ORDER, START, Channel, Model, Part, SparseTransitions
 from hmmcli.model.constraints import Constraints, fixed_by
 
-FORMAT_VERSION = 2
 _UNTOUCHED = 1e-9
 _RESCALED = 0.01 + 1e-12  # inclusive, whatever the rounding
 
 Locate = Callable[[str | Part, int], str]  # from a key or a part, and a row, to `file:line`
-
-
-def version_needed(model: Model) -> int:
-    """The oldest format that holds it, so that older programs can read what they understand."""
-    channel, moves = model.channels[0], model.transitions
-    is_richer = (
-        channel.name
-        or channel.contexts
-        or isinstance(moves, SparseTransitions)
-        or model.second_order is not None
-        or model.mixed_words is not None
-        or any((model.min_stay, model.fixed, model.tied, model.columns))
-    )
-    return 2 if is_richer else 1
-
-
-def check_version(version: str, where: str) -> None:
-    if version in map(str, range(1, FORMAT_VERSION + 1)):
-        return
-    if version.isdecimal() and float(version) > FORMAT_VERSION:
-        problem = f"format version {version[:20]} is newer than this hmmcli reads"
-        raise UserError(problem, "Upgrade hmmcli.", where)
-    problem = f"{quoted(version)} is not a format version"
-    raise UserError(problem, f"Write `version: {FORMAT_VERSION}`, or leave it out.", where)
 
 
 def check_names(key: str, names: Sequence[str], locate: Locate) -> None:
@@ -88,6 +63,11 @@ def make_model(
         (Channel(tuple(map(str, symbols)), numbers("emissions", emissions, size, len(symbols))),),
         end=None if end is None else numbers("end", end, size),
     )
+    return checked(model)
+
+
+def checked(model: Model) -> Model:
+    """`validated`, for a model that has no file."""
     return validated(model, lambda key, row: "", warnings.warn)
 
 
@@ -103,9 +83,10 @@ def validated(model: Model, locate: Locate, notify: Notify) -> Model:
         model = replace(model, transitions=_checked_sparse(model, moves, locate))
     parts = model.parts()
     parts = {part: _summing_to_one(model, part, parts[part], locate, notify) for part in parts}
-    for numbers in parts.values():
-        numbers.flags.writeable = False
     model = model.with_parts(parts)
+    for numbers in (*parts.values(), model.start, model.end, model.transitions):
+        if isinstance(numbers, np.ndarray):
+            numbers.flags.writeable = False  # an edit would not reach `model.cache`
     _check_constraints(model, locate)
     return model
 

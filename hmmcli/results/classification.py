@@ -9,7 +9,7 @@ import numpy as np
 
 from hmmcli.arrays import Floats, log, log_sum, sums_by
 from hmmcli.data import Data, as_batch
-from hmmcli.encoding import Encoded, Unknown, encode
+from hmmcli.encoding import Encoded, Unknown, encode, missing_tokens
 from hmmcli.engine.forward import forward
 from hmmcli.errors import UserError, listed, quoted, suggestion
 from hmmcli.expansion import expanded
@@ -78,15 +78,15 @@ def classify(
 ) -> Classification:
     """With one model, the classes are its groups of states. Otherwise they start out equal."""
     by_class, chances = classes_of(models, prior or {})
-    batch, missing = as_batch(data, next(iter(by_class.values()))), list(missing)
+    batch, missing = as_batch(data, next(iter(by_class.values()))), missing_tokens(missing)
     policy = Unknown.GUESS_OR_IMPOSSIBLE
     encoded = [encode(model, batch, missing, policy) for model in by_class.values()]
-    strangers = {
+    unknown_to_all = {
         name: (np.all([each.unknown[name][0] for each in encoded], axis=0), codes)
         for name, (_, codes) in encoded[0].unknown.items()
     }
-    if in_no_model := replace(encoded[0], unknown=strangers).unknown_count:
-        blanked = {name: flags for name, (flags, _) in strangers.items()}
+    if in_no_model := replace(encoded[0], unknown=unknown_to_all).unknown_count:
+        blanked = {name: flags for name, (flags, _) in unknown_to_all.items()}
         encoded = [encode(each.model, batch, missing, policy, blanked=blanked) for each in encoded]
     scores = np.column_stack([forward(each.problem(jobs)).totals for each in encoded])
     return Classification(encoded[0], tuple(by_class), scores + log(chances), in_no_model)
@@ -98,8 +98,10 @@ def classes_of(
     """Each class's model, and its prior. Those without one share what is left."""
     if isinstance(models, Model):
         models, defaults = _clusters(models)
-    else:
+    elif isinstance(models, Mapping) and all(isinstance(m, Model) for m in models.values()):
         defaults = np.ones(len(models))
+    else:
+        raise UserError("these are not models by name", 'Give a map, such as {"normal": model}.')
     if len(models) < 2:
         remedy = "Give a model for each class, or one made by train-em --clusters."
         raise UserError("there is only one class", remedy)
@@ -124,10 +126,9 @@ def _clusters(model: Model) -> tuple[dict[str, Model], Floats]:
     chain = expanded(model)
     crossing = groups[chain.owners[chain.sources]] != groups[chain.owners[chain.targets]]
     if chain.transitions[crossing].any() or chain.backoff is not None:
-        problem = (
-            "a sequence can move between this model's groups of states, so it has no one class"
-        )
-        raise UserError(problem, "Give a --model NAME=FILE for each class, or use decode.")
+        problem = "one model gives classes only as groups of states that no sequence can leave"
+        remedy = "Give a --model NAME=FILE for each class, or train with --clusters."
+        raise UserError(problem, remedy)
     sizes = sums_by(groups, model.start)
     starts = (model.start * (groups == at) / (size or 1) for at, size in enumerate(sizes))
     clusters = {

@@ -1,7 +1,7 @@
 """Which states produced sequences."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple, get_args
@@ -16,7 +16,7 @@ from hmmcli.encoding import Encoded, encode, states_named, with_whole_runs
 from hmmcli.engine import posteriors as forward_backward
 from hmmcli.engine.forward import forward
 from hmmcli.engine.problem import Evidence, Parameters, Problem, Sequences
-from hmmcli.engine.viterbi import sampled_paths, viterbi
+from hmmcli.engine.viterbi import path_log_probabilities, sampled_paths, viterbi
 from hmmcli.errors import UserError, check_choice, check_range, quoted, suggestion
 from hmmcli.expansion import expanded, folded, is_expanded
 from hmmcli.model import Model
@@ -149,12 +149,12 @@ def decode(
         gamma = _Gamma(np.empty(0))
     if gamma.likeliest is not None:
         states = _legal(encoded, problem, gamma.likeliest)
-        scores, has_path = path_log_probabilities(encoded, states, jobs), gamma.totals > -np.inf
+        scores, has_path = _scored(model, problem, states), gamma.totals > -np.inf
         return Decoding(encoded, states, scores, has_path, gamma.table, None, gamma.track)
     if sample:
         totals, nodes = sampled_paths(problem, sample, np.ravel(seed).tolist())
         paths = _states_of(model, nodes)
-        ranked = np.column_stack([path_log_probabilities(encoded, path, jobs) for path in paths])
+        ranked = np.column_stack([path_log_probabilities(problem, path) for path in nodes])
     else:
         ranked, nodes = viterbi(problem, top or 1)
         ranked, paths = np.minimum(ranked, 0), _states_of(model, nodes)
@@ -282,11 +282,10 @@ def _states_of(model: Model, nodes: Ints) -> Ints:
     return look_up(owners, nodes.ravel()).reshape(nodes.shape)
 
 
-def path_log_probabilities(encoded: Encoded, states: Ints, jobs: int | None = None) -> Floats:
-    """log P(tokens, path): the likelihood with every state given."""
-    observations, found = encoded.observations.split_by(states, len(encoded.model.states))
-    allowed = np.arange(len(encoded.model.states))[:, None] == found
-    if observations.allowed is not None:
-        allowed &= observations.allowed
-    problem = replace(observations, allowed=allowed).problem(encoded.model, jobs)
-    return np.minimum(forward(problem).totals, 0)
+def _scored(model: Model, problem: Problem, states: Ints) -> Floats:
+    """log P(tokens, path), for a path of states that may be impossible."""
+    if not is_expanded(model):
+        return path_log_probabilities(problem, states)
+    given = Evidence(np.eye(len(model.states))), Sequences(states, problem.sequences.offsets)
+    steps, nodes = viterbi(Problem(problem.parameters, *given, problem.jobs))
+    return np.where(steps[:, 0] > -np.inf, path_log_probabilities(problem, nodes[0]), -np.inf)

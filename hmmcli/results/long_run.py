@@ -3,7 +3,7 @@
 import numpy as np
 
 from hmmcli import limits
-from hmmcli.arrays import Flags, Floats, log, log_sum, offsets_of, ranges, sums_by
+from hmmcli.arrays import Flags, Floats, log, log_sum, offsets_of, ranges, sums_by, tally
 from hmmcli.engine.problem import Parameters
 from hmmcli.expansion import expanded
 from hmmcli.model import Model
@@ -30,7 +30,25 @@ def long_run(model: Model) -> Floats:
     """Each node's share of a very long sequence; with `end`, of very many sequences."""
     chain = expanded(model)
     end = np.zeros(chain.size) if model.end is None else chain.end
-    is_smoothed = chain.backoff is not None or model.second_order is not None
+    if not model.min_stay:
+        return _solved(chain, end, chain.backoff is not None or model.second_order is not None)
+    # A string of nodes that can only be walked in order is solved as its first node.
+    sources, targets, chances = chain.sources, chain.targets, chain.transitions
+    has_one_way_out, has_one_way_in = (tally(each, chain.size) == 1 for each in (sources, targets))
+    is_forced = (targets == sources + 1) & has_one_way_out[sources] & has_one_way_in[targets]
+    is_forced &= (chances > 0) & (chain.start[targets] == 0)
+    is_first = tally(targets[is_forced], chain.size) == 0
+    strings = is_first.cumsum() - 1
+    walked = sums_by(targets[is_forced], log(chances[is_forced]), chain.size).cumsum()
+    survival = np.exp(walked - walked[is_first][strings])
+    kept, end = ~is_forced, sums_by(strings, survival * end)
+    steps = strings[sources[kept]], strings[targets[kept]], (chances * survival[sources])[kept]
+    short = Parameters(chain.start[is_first], end, *steps, chain.owners[is_first])
+    shares = _solved(short, end, model.second_order is not None)[strings] * survival
+    return shares / shares.sum()
+
+
+def _solved(chain: Parameters, end: Floats, is_smoothed: bool) -> Floats:
     if is_smoothed or chain.size > limits.DENSE_STATES:
         shares = _by_stepping(chain, end)
         if chain.size > limits.DENSE_STATES or not np.isnan(shares[0]):

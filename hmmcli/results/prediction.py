@@ -13,7 +13,7 @@ from hmmcli.encoding import Encoded, encode
 from hmmcli.engine.forward import filtered
 from hmmcli.engine.problem import Evidence, Problem, Sequences
 from hmmcli.errors import check_range
-from hmmcli.evidence import NO_CONTEXT, ChannelTable
+from hmmcli.evidence import ChannelTable, as_context
 from hmmcli.expansion import folded
 from hmmcli.model import Channel, Model
 from hmmcli.model.rows import END, UNKNOWN
@@ -74,9 +74,8 @@ def predict(
     ahead = folded(model, filtered(_one_token_on(problem))) * (1 - ends[:, None])
     lasts = problem.sequences.rows[problem.sequences.offsets[1:] - 1]
     recent = [each[:-1, lasts] for each in encoded.observations.outcomes]
-    histories = np.unique(np.vstack([*recent, np.zeros(len(now))]), axis=1, return_inverse=True)[
-        1
-    ].ravel()
+    _, histories = np.unique(np.vstack([*recent, np.zeros(len(now))]), False, True, axis=1)
+    histories = histories.ravel()
     rankings: list[Ranking] = [[] for _ in now]
     order = histories.argsort(kind="stable")
     for alike in np.split(order, np.bincount(histories).cumsum()[:-1]):
@@ -109,12 +108,11 @@ def _one_token_on(problem: Problem) -> Problem:
 
 def _next_table(channel: Channel, recent: Ints) -> Floats:
     """State × (symbol, then any unknown one), after these outcomes, the latest first."""
-    known = len(channel.symbols)
-    context = np.where((recent >= 0) & (recent < known), recent, NO_CONTEXT)
+    known, context = len(channel.symbols), as_context(recent, channel)
     outcomes = np.vstack(
         [np.arange(channel.outcomes), context[:, None].repeat(channel.outcomes, 1)]
     )
-    table = ChannelTable(channel, outcomes).table
+    table = ChannelTable(channel, outcomes).table()
     return np.column_stack([table[:, :known], table[:, known:].sum(axis=1)])
 
 
@@ -135,20 +133,19 @@ def _ranked(model: Model, tables: list[Floats], ahead: Floats, top: int) -> Iter
 def _best_steps(
     names: list[tuple[str, ...]], tables: list[Floats], states: Floats, top: int
 ) -> Ranking:
-    """Best first: choosing one more channel's symbol can only lower a step's probability."""
+    """A best-first search, a channel at a time. The channels still open count at their best."""
+    peaks = np.array([np.ones(len(states)), *(table.max(axis=1) for table in tables[:0:-1])])
+    at_most = peaks.cumprod(axis=0)[::-1]  # what those after each channel can give, by state
     found: Ranking = []
-    partial: list[tuple[float, tuple[int, ...]]] = [(-1.0, ())]
+    partial: list[tuple[float, int, tuple[int, ...]]] = [(-1.0, 0, ())]  # of equals, the longest
     while partial and len(found) < top:
-        loss, chosen = heapq.heappop(partial)
-        if len(chosen) == len(tables):
-            found.append(
-                (EITHER.join(each[at] for each, at in zip(names, chosen, strict=True)), -loss)
-            )
+        loss, _, chosen = heapq.heappop(partial)
+        if (depth := len(chosen)) == len(tables):
+            step = EITHER.join(each[at] for each, at in zip(names, chosen, strict=True))
+            found.append((step, -loss))
             continue
-        weights = np.prod(
-            [states, *(table[:, at] for table, at in zip(tables, chosen, strict=False))], axis=0
-        )
-        chances = np.minimum(weights @ tables[len(chosen)], 1)
-        for at in np.flatnonzero(chances).tolist():
-            heapq.heappush(partial, (-float(chances[at]), (*chosen, at)))
+        so_far = (table[:, at] for table, at in zip(tables, chosen, strict=False))
+        bounds = np.minimum(np.prod([states, *so_far, at_most[depth]], axis=0) @ tables[depth], 1)
+        for at in np.flatnonzero(bounds).tolist():
+            heapq.heappush(partial, (-float(bounds[at]), -depth, (*chosen, at)))
     return found

@@ -12,13 +12,14 @@ from hmmcli import limits
 from hmmcli.arrays import Ints, index_type, look_up
 from hmmcli.encoding import Encoded
 from hmmcli.engine.sampling import draw_paths
+from hmmcli.engine.viterbi import path_log_probabilities
 from hmmcli.errors import UserError, check_range, listed
 from hmmcli.evidence import Observations
 from hmmcli.expansion import expanded
 from hmmcli.model import Channel, Model
 from hmmcli.model.rows import UNKNOWN
 from hmmcli.results.columns import Paths, Record, Table, values_of
-from hmmcli.results.decoding import Decoding, path_log_probabilities
+from hmmcli.results.decoding import Decoding
 from hmmcli.results.long_run import long_run, reached_from
 from hmmcli.sequences import Batch, Coded, Origins
 
@@ -45,23 +46,25 @@ def samples(
 ) -> Iterator[Sample]:
     """Batches of whole sequences. A model with end probabilities decides its own lengths."""
     check_range("count", count, 1)
-    check_range("length", length or DEFAULT_LENGTH, 1, limits.SAMPLE_LENGTH)
+    check_range("seed", seed, 0)
+    check_range("length", DEFAULT_LENGTH if length is None else length, 1, limits.SAMPLE_LENGTH)
     if model.end is not None:
         _check_it_ends(model)
     length = (length or DEFAULT_LENGTH) if model.end is None else None
-    walker, speaker = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))
+    for_paths, for_symbols = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))
     chain, emitters = expanded(model), [_Emitter(channel) for channel in model.channels]
     owners = chain.owners.astype(index_type(len(model.states)))
     held: list[Ints] = []
     done = 0
-    for nodes, stops in draw_paths(chain, count, length, walker):
-        states = look_up(owners, nodes)
+    for block, stops in draw_paths(chain, count, length, for_paths):
+        block = block.astype(index_type(chain.size))
         if not len(stops):
-            held.append(states)
+            held.append(block)
             continue
         offsets = np.append(0, stops + sum(map(len, held)))
-        path, held = np.concatenate([*held, states[: stops[-1]]]), [states[stops[-1] :]]
-        channels = [emitter.draw(path, offsets, speaker) for emitter in emitters]
+        nodes, held = np.concatenate([*held, block[: stops[-1]]]), [block[stops[-1] :]]
+        path = look_up(owners, nodes)
+        channels = [emitter.draw(path, offsets, for_symbols) for emitter in emitters]
         origins = Origins(offsets[:-1], done + 1 + np.arange(len(stops)))
         batch = Batch("<sample>", channels, offsets, origins, tuple(c.name for c in model.channels))
         each = (
@@ -69,9 +72,8 @@ def samples(
             for channel, tokens in zip(model.channels, channels, strict=True)
         )
         encoded = Encoded(batch, model, reduce(Observations.beside, each), {})
-        yield Sample(
-            encoded, path, path_log_probabilities(encoded, path), np.ones(len(stops), bool)
-        )
+        scores = path_log_probabilities(encoded.problem(), nodes)
+        yield Sample(encoded, path, scores, np.ones(len(stops), bool))
         done += len(stops)
 
 

@@ -55,12 +55,10 @@ def _named(channel: Channel, symbol: str) -> str:
 
 
 def _stays(model: Model, by_node: Floats) -> Floats:
-    """A state's tokens over the times that it is left, or its own row's word where it dies out."""
+    """A state's tokens over the times that it is left. For one that dies out, 1 / P(leaving)."""
     chain, size = expanded(model), len(model.states)
     is_loop = chain.owners[chain.sources] == chain.owners[chain.targets]
-    staying = sums_by(chain.sources[is_loop], chain.transitions[is_loop], chain.size).astype(
-        np.float64
-    )
+    staying = sums_by(chain.sources[is_loop], chain.transitions[is_loop], chain.size)
     if chain.backoff is not None and chain.wider is not None:
         staying += chain.backoff * chain.wider
     leaving = (1 - staying).clip(0)
@@ -112,7 +110,7 @@ def _close(one: Floats, other: Floats) -> bool:
     return bool(abs(one - other).max() < _ALIKE)
 
 
-def observations(model: Model) -> list[str]:
+def remarks(model: Model) -> list[str]:
     """Anything about the states that their owner should know."""
     notes = [
         f"states {listed(group)} are interchangeable: they emit and move alike, "

@@ -1,5 +1,6 @@
 """What the commands add up over all their batches, in constant memory."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from hmmcli.arrays import Flags, Floats
 from hmmcli.encoding import Encoded
 from hmmcli.model import Model
-from hmmcli.model.constraints import information_criteria
+from hmmcli.model.constraints import Constraints
 from hmmcli.sequences import Batch
 
 if TYPE_CHECKING:
@@ -141,3 +142,12 @@ class DecodingSummary:
             "without_path": self.without_path.count,
             "unknown_share": self._sizes.unknown_share,
         }
+
+
+def information_criteria(model: Model, log_likelihood: float, tokens: float) -> dict[str, float]:
+    parameters = Constraints(model).free_parameters()
+    return {
+        "free_parameters": parameters,
+        "aic": 2 * parameters - 2 * log_likelihood,
+        "bic": parameters * math.log(max(tokens, 1)) - 2 * log_likelihood,
+    }

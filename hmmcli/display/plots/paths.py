@@ -5,7 +5,7 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from hmmcli.arrays import Ints, look_up, ranges, sums_by
+from hmmcli.arrays import Floats, Ints, divided, look_up, ranges, sums_by
 from hmmcli.display.plots import BLUE, GREY, ORANGE, drawing, label
 from hmmcli.display.tables import name
 from hmmcli.errors import Notify
@@ -19,7 +19,13 @@ _MOST_COLOURS = 20
 
 
 def plot_many(
-    path: str, model: Model, states: Ints, lengths: Ints, headers: list[str], notify: Notify
+    path: str,
+    model: Model,
+    states: Ints,
+    lengths: Ints,
+    weights: Floats,
+    headers: list[str],
+    notify: Notify,
 ) -> None:
     """A sequence-index plot, sorted so that like paths lie together, and each step's states."""
     counts = np.bincount(states, minlength=len(model.states))
@@ -31,9 +37,10 @@ def plot_many(
     numbers[kept] = np.arange(len(kept))
     grid = np.full((len(lengths), int(lengths.max())), -1, np.int8)
     grid.ravel()[ranges(np.arange(len(grid)) * grid.shape[1], lengths)] = numbers[states]
-    grid = grid[np.lexsort(grid.T[::-1])]
+    order = np.lexsort(grid.T[::-1])
+    grid, weights = grid[order], weights[order]
     palette = matplotlib.colormaps["tab10" if len(names) <= 10 else "tab20"](range(len(names)))
-    edges, totals = np.arange(grid.shape[1] + 1) + 0.5, (grid >= 0).sum(axis=0)
+    edges, totals = np.arange(grid.shape[1] + 1) + 0.5, weights @ (grid >= 0)
     with drawing(path, 11, 5, notify) as figure:
         index, shares = figure.subplots(1, 2, sharex=True)
         index.imshow(
@@ -49,10 +56,11 @@ def plot_many(
         index.yaxis.set_major_locator(MaxNLocator(integer=True))
         below, bands = np.zeros(len(totals)), []
         for number, colour in enumerate(palette):
-            above = below + (grid == number).sum(axis=0) / totals
+            above = below + divided(weights @ (grid == number), totals)
             bands.append(shares.stairs(above, edges, baseline=below, fill=True, color=colour))
             below = above
-        shares.set_title("The states' shares at each position", loc="left")
+        weighted = "weighted " * bool((weights != 1).any())
+        shares.set_title(f"The states' {weighted}shares at each position", loc="left")
         shares.set_ylim(0, 1)
         ticks = np.arange(0, len(totals), -(-len(totals) // 8))
         texts = [label(headers[at]) if at < len(headers) else str(at + 1) for at in ticks]
@@ -108,9 +116,8 @@ def plot_one(path: str, decoding: Decoding, part: slice, notify: Notify) -> None
             )
         else:
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-            axes.set_xlabel(
-                "position" + f", in bins of {length / _BINS:,.0f}" * (length >= 2 * _BINS)
-            )
+            unit = f"bin of {batch.bin_size:,} bases" if batch.bin_size > 1 else "position"
+            axes.set_xlabel(unit + f", averaged over {length / _BINS:,.0f}" * (length >= 2 * _BINS))
         some = f", the {len(tracks)} busiest states" * (len(tracks) < len(features.names))
         axes.set_title(f"Sequence {name(batch.ids[0], 50).plain}{some}", loc="left")
         axes.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 1), borderpad=0)

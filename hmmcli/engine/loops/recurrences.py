@@ -709,6 +709,7 @@ class Trellis:
     @cython.cfunc
     @cython.nogil
     def _give_up(self, sequence: Index, reached: Index) -> cython.void:
+        """Under SCALED the total becomes NaN (-inf × 0), which asks for log space."""
         self.totals[sequence] = _zero(LOGS) * 0 if self.arithmetic == SCALED else _zero(LOGS)
         self.reached[sequence] = reached
 

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from hmmcli import limits
 from hmmcli.arrays import Floats, Ints
 from hmmcli.errors import Notify, UserError, quoted, suggestion
+from hmmcli.formats.model_files.versions import check_version, version_needed
 from hmmcli.formats.model_files.yaml_reader import CONTEXT_KEYS
 from hmmcli.formats.readers.text import unreadable
 from hmmcli.model import Channel, Context, Model, SparseTransitions
-from hmmcli.model.validation import check_names, check_version, validated, version_needed
+from hmmcli.model.validation import check_names, validated
 
 _NEEDED = ("states", "symbols", "start", "transitions", "emissions")
 _MOST_PADDING = 1 << 20  # characters, beyond four times the text's own

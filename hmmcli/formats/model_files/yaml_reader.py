@@ -9,6 +9,7 @@ import numpy as np
 from hmmcli import limits
 from hmmcli.arrays import Floats, sums_by
 from hmmcli.errors import Notify, UserError, listed, quoted, suggestion
+from hmmcli.formats.model_files.versions import check_version
 from hmmcli.formats.model_files.yaml_tree import Node, parse
 from hmmcli.formats.model_files.yaml_values import Entry, Listing, Names, Values
 from hmmcli.model import (
@@ -21,7 +22,7 @@ from hmmcli.model import (
     Part,
     SparseTransitions,
 )
-from hmmcli.model.validation import check_names, check_version, validated
+from hmmcli.model.validation import check_names, validated
 
 CONTEXT_KEYS = ("after", *(f"after{depth}" for depth in range(2, limits.CONTEXT + 1)))
 _CHANNEL_KEYS = ("symbols", "emissions", "unknown", *CONTEXT_KEYS)
@@ -111,8 +112,8 @@ class _Reader(Values):
             end=self.vector(keys["end"], "end", self._states) if "end" in keys else None,
             second_order=self._second_order(),
             min_stay=self._stays(),
-            fixed=self._lists("fixed"),
-            tied=self._lists("tied"),
+            fixed=self._lists("fixed", "[[start], [emissions, STATE]]"),
+            tied=self._lists("tied", "[[STATE, STATE]]"),
             reads_characters=unit.value == "chars",
             mixed_words=self.names(keys["mixed_words"], "mixed_words")
             if "mixed_words" in keys
@@ -296,7 +297,7 @@ class _Reader(Values):
         return context(numbers)
 
     def _stays(self) -> dict[str, int]:
-        entries = self.map(self._keys.get("min_stay"), "min_stay")
+        entries = self.map(self._keys.get("min_stay"), "min_stay", "{island: 200}")
         self._remember("min_stay", list(entries.values()))
         for entry in entries.values():
             if not re.fullmatch("[0-9]{1,18}", text := self.text(entry, "a stay")):
@@ -305,6 +306,6 @@ class _Reader(Values):
                 )
         return {name: int(str(entry.value)) for name, entry in entries.items()}
 
-    def _lists(self, key: str) -> tuple[tuple[str, ...], ...]:
-        self._remember(key, items := self.items(self._keys.get(key), key))
-        return tuple(self.names(item, f"each item of {key}") for item in items)
+    def _lists(self, key: str, example: str) -> tuple[tuple[str, ...], ...]:
+        self._remember(key, items := self.items(self._keys.get(key), key, example))
+        return tuple(self.names(item, f"each item of {key}", example) for item in items)

@@ -49,23 +49,24 @@ class Values:
             raise self.error(entry.line, problem, "Write it as [a, b] or as {a: 0.5, b: 0.5}.")
         return entry.value
 
-    def map(self, entry: Entry | None, title: str) -> dict[str, Entry]:
+    def map(
+        self, entry: Entry | None, title: str, example: str = "{name: value}"
+    ) -> dict[str, Entry]:
         if entry is None:
             return {}
-        node = self.node(entry, title)
-        if node.keys is None:
-            raise self.error(node.line, f"{title} should be a map", "Write `name: value` lines.")
+        if isinstance(node := entry.value, str) or node.keys is None:
+            raise self.error(entry.line, f"{title} should be a map", f"Write it as {example}.")
         return dict(zip(node.keys, map(Entry, node.values, node.lines), strict=True))
 
-    def items(self, entry: Entry | None, title: str) -> list[Entry]:
+    def items(self, entry: Entry | None, title: str, example: str = "[a, b]") -> list[Entry]:
         if entry is None:
             return []
         if isinstance(entry.value, str) or entry.value.keys is not None:
-            raise self.error(entry.line, f"{title} should be a list", "Write it as [a, b].")
+            raise self.error(entry.line, f"{title} should be a list", f"Write it as {example}.")
         return list(map(Entry, entry.value.values, entry.value.lines))
 
-    def names(self, entry: Entry, title: str) -> tuple[str, ...]:
-        return tuple(self.text(item, "a name") for item in self.items(entry, title))
+    def names(self, entry: Entry, title: str, example: str = "[a, b]") -> tuple[str, ...]:
+        return tuple(self.text(item, "a name") for item in self.items(entry, title, example))
 
     def places(self, node: Node, title: str, names: Names) -> Sequence[int]:
         """Which state or symbol each of the node's values is for."""
@@ -99,8 +100,8 @@ class Values:
         with suppress(TypeError, ValueError):  # all at once, as they are in a written model
             if _PLAIN_DIGITS.fullmatch("".join(texts)):
                 numbers = np.fromiter(map(float, texts), np.float64, len(texts))
-                doubtful = {texts[at]: at for at in np.flatnonzero(numbers <= 0)[::-1].tolist()}
-                for text, at in doubtful.items():
+                not_positive = {texts[at]: at for at in np.flatnonzero(numbers <= 0)[::-1].tolist()}
+                for text, at in not_positive.items():
                     self.number(text, lines[at])
                 return abs(numbers)
         return np.array([*map(self.number, texts, lines)], np.float64)

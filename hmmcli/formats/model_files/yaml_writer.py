@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints
+from hmmcli.formats.model_files.versions import version_needed
 from hmmcli.formats.model_files.yaml_reader import CONTEXT_KEYS
 from hmmcli.formats.numbers import exact_forms
 from hmmcli.model import Channel, Model, SparseTransitions
-from hmmcli.model.validation import version_needed
 
 _WIDTH = 160
 _MOST_NAMED_IN_DENSE = 20_000  # larger dense matrices are lists, which load in half the time

@@ -9,7 +9,8 @@ import numpy as np
 from hmmcli.arrays import index_type
 from hmmcli.errors import UserError, quoted, suggestion
 from hmmcli.formats.readers.options import Source
-from hmmcli.sequences import Batch, Coded
+from hmmcli.model import group_of
+from hmmcli.sequences import EITHER, UNLABELLED, Batch, Coded
 
 BACKGROUND, FEATURE = "background", "feature"
 _NOT_AN_INTERVAL = re.compile(r"\s*($|#|(track|browser)(\s|$))")
@@ -25,7 +26,8 @@ class _Interval(NamedTuple):
 
 class Intervals:
     def __init__(self, source: Source) -> None:
-        self._source = source
+        self._source, states = source, source.options.states
+        self._names = {*states, *map(group_of, states), UNLABELLED} if states else set()
         self._by_record: defaultdict[str, list[_Interval]] = defaultdict(list)
         self._records: dict[str, None] = {}  # those met so far, in order
         for first_line, text, _ in source.blocks():
@@ -44,6 +46,9 @@ class Intervals:
             remedy = "Give a record, a start from 0 and an end after it. A header starts with #."
             raise self._source.error(number, f"{quoted(line)} is not a BED interval", remedy)
         name = FEATURE if name in ("", ".") else name
+        if self._names and name not in self._names and not self._names >= {*name.split(EITHER)}:
+            remedy = f"Name each interval in column 4. {suggestion(name, sorted(self._names))}"
+            raise self._source.error(number, f"{quoted(name)} is not a state of the model", remedy)
         self._by_record[record].append(_Interval(int(start), int(end), name, number))
 
     def _check_overlaps(self, intervals: list[_Interval]) -> None:

@@ -12,9 +12,10 @@ from hmmcli.alphabets.spans import WORD_STATES
 from hmmcli.arrays import Ints, index_type, offsets_of
 from hmmcli.formats.readers.options import Source
 from hmmcli.formats.readers.words import by_lines
-from hmmcli.sequences import Batch, Coded, Origins
+from hmmcli.sequences import UNLABELLED, Batch, Coded, Origins
 
 _RUN = 1 << 18
+_LONGEST_MEAN_WORD = 8  # characters; raw text has a few spaces too, around Latin words
 _HEADER = re.compile(r"(>.*)")  # several times faster to search for
 _HEADER_OR_COMMENT = re.compile(r"([>;].*)")
 
@@ -68,7 +69,12 @@ def read_segmented(source: Source) -> Iterator[Batch]:
         boundaries[batch.offsets] = boundaries[batch.spaces] = 1
         # Indexed by whether a word begins here, plus twice whether one ends here.
         states = np.array([WORD_STATES.index(name) for name in "MBES"], np.uint8)
-        batch.labels = Coded(list(WORD_STATES), states[boundaries[:-1] + 2 * boundaries[1:]])
+        labels = states[boundaries[:-1] + 2 * boundaries[1:]]
+        if source.options.partly_labelled:
+            words = np.add.reduceat(boundaries[:-1], batch.offsets[:-1], dtype=np.int64)
+            is_raw = (words == 1) | (batch.lengths > _LONGEST_MEAN_WORD * words)
+            labels[is_raw.repeat(batch.lengths)] = len(WORD_STATES)
+        batch.labels = Coded([*WORD_STATES, UNLABELLED], labels).select(slice(None))
         batch.spaces = None  # or decoding would be told where the words end
         yield batch
 

@@ -155,6 +155,8 @@ def read_columns(source: Source) -> Iterator[Batch]:
             _refuse_numbering(batch, width)
         if options.reads_labels and layout.state < width:
             batch.labels = _field(cells, layout.state, filled.codes)
+            if options.may_be_raw and options.state_column is None:
+                batch.assumed_label_column = layout.state + 1
         if options.keeps_text:
             slotted = [_slotted(line, layout.state, width) + "\n" for line in lines.names]
             tabbed = all("\t" in line for line in slotted if SLOT in line)

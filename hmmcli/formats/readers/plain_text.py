@@ -11,6 +11,7 @@ from hmmcli.sequences import EITHER, UNLABELLED
 
 _LOOKED_AT = 20_000  # characters
 _ENOUGH_LINES = 20  # to judge a stream that has not ended
+_ALL_TAGGED = re.compile(r"(?m)^[^\S\n]*+(?:(?>\S+/[^\s/0-9][^\s/]*)(?:[^\S\n]++|$)){2,}+$")
 _SIGNATURES = {  # how a file opens, and the remedy
     "JSON Lines": (r'\{\s*".*(\}\s*\n|$)', "Use --input-format jsonl"),
     "FASTQ": (r"@.*\n[A-Za-z.]+\s*\n\+.*\n", "Convert it to FASTA, as `seqtk seq -a` does"),
@@ -35,7 +36,25 @@ def assume_format(source: Source, is_file: bool) -> tuple[InputFormat, Source]:
         if _is_tagged(first_line.split(), source.options):
             name = InputFormat.TAGGED
         chunks = chain(opening, chunks)
+        if name is InputFormat.TOKENS:
+            chunks = _without_labels(source, chunks)
     return name, source._replace(chunks=_checked(source, chunks, name, is_file))
+
+
+def _without_labels(source: Source, chunks: Iterator[str]) -> Iterator[str]:
+    """A file that starts without labels must not go on with them."""
+    line, unfinished = 1, ""
+    for chunk in chain(chunks, [None]):
+        more = "\n" if chunk is None else chunk
+        text, _, unfinished = (unfinished + more).rpartition("\n")
+        for found in _ALL_TAGGED.finditer(text):
+            if _is_tagged(found[0].split(), source.options):
+                at = line + text.count("\n", 0, found.start())
+                remedy = f"Write token/{UNLABELLED} on the lines without labels, or split the file."
+                raise source.error(at, "this line has labels, and the first has none", remedy)
+        line, unfinished = line + more.count("\n"), unfinished[-_LOOKED_AT:]
+        if chunk is not None:
+            yield chunk
 
 
 def _is_tagged(tokens: Sequence[str], options: ReadOptions) -> bool:

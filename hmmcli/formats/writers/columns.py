@@ -62,7 +62,7 @@ def _new_columns(batch: Batch, states: Coded) -> Iterator[str]:
 
 def _new_conllu(result: Decoding, states: Coded, used: Counter[str]) -> Iterator[str]:
     batch, model = result.batch, result.encoded.model
-    forms, longest = batch.tokens.renamed(lambda name: name or "_"), int(batch.lengths.max())
+    forms, longest = batch.channels[0].renamed(lambda name: name or "_"), int(batch.lengths.max())
     check_held("conllu", forms, _is_form, batch.where)
     numbers = ranges(np.zeros_like(batch.lengths), batch.lengths)
     numbers[batch.offsets[:-1]] = longest + np.arange(len(batch))

@@ -8,14 +8,21 @@ from hmmcli.alphabets import spans
 from hmmcli.errors import UserError, listed
 from hmmcli.formats.writers import check_held, is_word
 from hmmcli.formats.writers.joining import each_joined, followed, interleaved
+from hmmcli.model.rows import UNKNOWN
 from hmmcli.results.decoding import Decoding
-from hmmcli.sequences import Coded
+from hmmcli.sequences import EITHER, Batch, Coded
 
 _FASTA_WIDTH = 70
 
 
 def is_label(name: str) -> bool:
     return is_word(name) and "/" not in name
+
+
+def _check_steps(format_name: str, batch: Batch) -> None:
+    check_held(format_name, batch.tokens, is_word, batch.where)
+    for channel in batch.channels if len(batch.channels) > 1 else ():
+        check_held(format_name, channel, lambda name: EITHER not in name, batch.where)
 
 
 def tokens(results: Iterable[Decoding]) -> Iterator[str]:
@@ -37,14 +44,17 @@ def fasta(results: Iterable[Decoding]) -> Iterator[str]:
 def _unlabelled(results: Iterable[Decoding], format_name: str, between: str) -> Iterator[str]:
     for result in results:
         batch = result.encoded.batch
-        check_held(format_name, batch.tokens, is_word, batch.where)
-        yield from interleaved(followed(batch.tokens, batch.offsets, between, "\n"))
+        _check_steps(format_name, batch)
+        tokens = batch.tokens
+        if not between:  # it must stay one character, and one that the model lacks
+            tokens = tokens.renamed(lambda name: "\ufffd" if name == UNKNOWN else name)
+        yield from interleaved(followed(tokens, batch.offsets, between, "\n"))
 
 
 def tagged(results: Iterable[Decoding]) -> Iterator[str]:
     for result in results:
         batch, states = result.encoded.batch, result.named("_")
-        check_held("tagged", batch.tokens, is_word, batch.where)
+        _check_steps("tagged", batch)
         check_held("tagged", states, is_label, batch.where)
         labels = Coded([f"/{name}" for name in states.names], states.codes)
         text = interleaved(batch.tokens, followed(labels, batch.offsets, " ", "\n"))
