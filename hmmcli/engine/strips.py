@@ -66,8 +66,8 @@ def transitions_in_strips(
 def _lay_out(parameters: Parameters, width: int, arithmetic: Arithmetic) -> Transitions:
     size, strips = parameters.size, -(-parameters.size // width)
     sources, targets, listed = parameters.sources, parameters.targets, parameters.transitions
-    ends = np.concatenate([sources, targets])
-    if len(ends) and not 0 <= ends.min() <= ends.max() < size:
+    # As unsigned numbers, negative ones are too large as well.
+    if np.concatenate([sources, targets], dtype=np.uint64, casting="unsafe").max(initial=0) >= size:
         raise ValueError("a transition leads outside the states")
     if parameters.backoff is not None and parameters.wider is not None:
         if arithmetic is Arithmetic.BEST:  # max cannot add a transition's two parts
@@ -115,7 +115,8 @@ def _least_step(parameters: Parameters) -> float:
 class Layout:
     def __init__(self, problem: Problem, arithmetic: Arithmetic) -> None:
         self.problem, self.arithmetic = problem, arithmetic
-        self.width = width = strip_width(problem)
+        # Sums of logarithms are not vectorised, so a strip's padding would only cost time.
+        self.width = width = 1 if arithmetic is Arithmetic.LOGS else strip_width(problem)
         parameters, (table, in_logs) = problem.parameters, problem.evidence
         self.size = -(-parameters.size // width) * width
         self.stride = self.size + (parameters.backoff is not None)

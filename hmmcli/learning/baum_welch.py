@@ -87,6 +87,12 @@ class Run:
                 self._update()  # settles what that disturbed, so the next one aims well
         return self
 
+    def finish(self, rules: Rules) -> None:
+        """Goes on under these rules, if it stopped under a coarser tolerance."""
+        if rules.tolerance < self.rules.tolerance and len(self.history) <= rules.max_iterations:
+            self.rules, self.stopped = rules, None
+        self.advance()
+
     def _update(self) -> None:
         is_last = len(self.history) == self.rules.max_iterations and not self.rules.counts_last
         point = self._visit(self.rules.m_step(self.point.model, self.point.counts), not is_last)

@@ -12,6 +12,7 @@ from hmmcli.arrays import Flags, look_up, tally
 from hmmcli.encoding import missing_tokens
 from hmmcli.errors import UserError, listed
 from hmmcli.model import Channel, Context, Model
+from hmmcli.model.validation import check_names
 from hmmcli.sequences import EITHER, UNLABELLED, Batch, Numerals
 
 _OF_CHARACTERS = {"chars", "segmented", "fasta"}
@@ -101,6 +102,7 @@ class Census:
         channels, nothing = [], np.empty(0, np.int64)
         for name in self.tokens:
             symbols = self.symbols(name, missing, declared)
+            check_names("symbols", symbols, lambda key, row: self.source)
             limits.check_model_size(states, len(symbols), self.source, is_dense=False)
             limits.check_context(context, len(symbols), self.source)
             empty = Context(len(symbols) + 1, nothing, nothing, nothing, np.empty(0))
@@ -112,6 +114,7 @@ class Census:
         self, states: tuple[str, ...], channels: tuple[Channel, ...], with_end: bool
     ) -> Model:
         size = len(states)
+        check_names("states", states, lambda key, row: self.source)
         return Model(
             states,
             np.full(size, 1 / size),

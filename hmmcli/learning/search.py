@@ -19,7 +19,7 @@ SAMPLE_SHARE = 1e-3  # of each row of a sample's model, for what the sample happ
 _FIRST_HEAT = 12  # passes that every start gets; each later heat has twice the last one's
 _FINALISTS = 2
 _SAME_OPTIMUM = 1e-5  # nats a token
-_SAMPLE_TOLERANCE = 1e-6
+_COARSE_TOLERANCE = 1e-6
 _IDLE_ROUNDS = 3
 _ITERATIONS_A_RESTART = 100  # no new round of rearranging begins past this
 _EFFORT = 150e6  # rough nanoseconds for one pass of every start
@@ -64,21 +64,12 @@ class Search:
         if space.is_blank and self._size > 2 and restarts > 2:
             best = self._rearranged(best, restarts)
         if best.data.length < data.length:
-            best = Run(
-                space.revived(best.point.model, SAMPLE_SHARE),
-                data,
-                self._rules,
-                self._watch,
-                "best",
-            )
-        if (
-            space.is_blank
-            and restarts > 1
-            and self._size > 1
-            and space.like.parts()[TRANSITIONS].all()
-        ):
+            lenient = space.revived(best.point.model, SAMPLE_SHARE)
+            best = Run(lenient, data, self._rules, self._watch, "best")
+        is_full = space.is_blank and space.like.parts()[TRANSITIONS].all()
+        if is_full and restarts > 1 and self._size > 1:
             best = self._grafted(best)
-        best.advance()
+        best.finish(self._rules)
         tops: dict[float | None, float] = {None: _objective(best)}
         for attempt in self._attempts:
             key = attempt.sampled_tokens
@@ -137,8 +128,9 @@ class Search:
     ) -> Run:
         """After each heat, the more promising half of those still climbing goes on."""
         rules, is_sample = self._rules, data.length < self._data.length
-        if is_sample and rules.tolerance:  # finer gains would only fit the sample's accidents
-            rules = replace(rules, tolerance=max(rules.tolerance, _SAMPLE_TOLERANCE))
+        # Finer gains would only fit a sample's accidents, or not decide whether a rival is better.
+        if (is_sample or under_way) and rules.tolerance:
+            rules = replace(rules, tolerance=max(rules.tolerance, _COARSE_TOLERANCE))
         new = [Run(model, data, rules, self._watch, kind) for kind, model in entrants]
         runs = everyone = [*under_way, *new]
         while runs:

@@ -17,7 +17,7 @@ from hmmcli.learning import smoothing as smooth
 from hmmcli.learning.census import Census, in_natural_order
 from hmmcli.learning.counting import LabelCounts, count
 from hmmcli.model import Model
-from hmmcli.model.validation import checked
+from hmmcli.model.validation import read_only
 from hmmcli.results.columns import whole
 from hmmcli.sequences import Batch
 
@@ -166,7 +166,7 @@ def _learnt(
     )
     used = "auto" if added is None else f"add {added:g}" if added else "none"
     model = replace(model, channels=channels, training={"method": "supervised", "smoothing": used})
-    return Counted(checked(model), counts, sum(map(len, batches)))
+    return Counted(read_only(model), counts, sum(map(len, batches)))
 
 
 def _mixed_pairs(batch: Batch) -> set[str]:

@@ -21,7 +21,7 @@ from hmmcli.learning.starts import Space, first_order_counts
 from hmmcli.learning.workload import Shard, Shards, Workload
 from hmmcli.model import Model, Parts
 from hmmcli.model.constraints import Constraints
-from hmmcli.model.validation import checked
+from hmmcli.model.validation import read_only
 from hmmcli.results.summaries import information_criteria
 from hmmcli.sequences import Batch
 
@@ -136,7 +136,7 @@ class Training:
         best = self.finished[0]
         if len(self.finished) > 1:
             best = max(self.finished, key=lambda fit: (fit.held_out or 0, -fit.fields()["bic"]))
-        return replace(best, model=checked(best.model), sizes=self.finished)
+        return replace(best, model=read_only(best.model), sizes=self.finished)
 
     def best_so_far(self) -> Fit | None:
         """By BIC where several sizes have been tried. Its model fits all the data."""

@@ -63,11 +63,6 @@ def make_model(
         (Channel(tuple(map(str, symbols)), numbers("emissions", emissions, size, len(symbols))),),
         end=None if end is None else numbers("end", end, size),
     )
-    return checked(model)
-
-
-def checked(model: Model) -> Model:
-    """`validated`, for a model that has no file."""
     return validated(model, lambda key, row: "", warnings.warn)
 
 
@@ -84,10 +79,15 @@ def validated(model: Model, locate: Locate, notify: Notify) -> Model:
     parts = model.parts()
     parts = {part: _summing_to_one(model, part, parts[part], locate, notify) for part in parts}
     model = model.with_parts(parts)
-    for numbers in (*parts.values(), model.start, model.end, model.transitions):
-        if isinstance(numbers, np.ndarray):
-            numbers.flags.writeable = False  # an edit would not reach `model.cache`
     _check_constraints(model, locate)
+    return read_only(model)
+
+
+def read_only(model: Model) -> Model:
+    """An edit in place would not reach `model.cache`."""
+    for numbers in (*model.parts().values(), model.start, model.end, model.transitions):
+        if isinstance(numbers, np.ndarray):
+            numbers.flags.writeable = False
     return model
 
 
@@ -193,7 +193,7 @@ def _summing_to_one(
         raise error(at, f"sum to {sums[at]:.6g}, not 1", remedy)
     off = abs(totals - 1) > _UNTOUCHED
     if not off.any():
-        return numbers.view()
+        return numbers
     at = int(off.argmax())
     others = (int(off.sum()) if entries.rows is None else len(set(entries.rows[off]))) - 1
     also = f", as were {counted(others, 'more row')}" if others else ""

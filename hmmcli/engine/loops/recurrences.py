@@ -39,6 +39,7 @@ SOME_LOW = cython.declare(cython.const[cython.int], 2)
 HEADROOM = cython.declare(cython.const[cython.int], 300)
 TINY = cython.declare(cython.const[cython.double], 1e-300)
 STEEP = cython.declare(cython.const[cython.double], 1e-100)  # a peak below it needs log space
+NEGLIGIBLE = cython.declare(cython.const[cython.double], 40)  # nats; it changes no sum's digits
 LOG_TWO = cython.declare(cython.const[cython.double], 0.6931471805599453)
 
 
@@ -75,7 +76,7 @@ def _plus(arithmetic: cython.int, x: Real, y: Real) -> Real:
     if arithmetic == BEST:
         return high
     low: Real = min(x, y)
-    return high + log1p(exp(low - high)) if low > high - 40 else high
+    return high + log1p(exp(low - high)) if low > high - NEGLIGIBLE else high
 
 
 @cython.cfunc
@@ -275,9 +276,19 @@ class Trellis:
         for k in range(width):
             sums[k] = others[k] = _zero(arithmetic)
         if width == 1:
+            # In logarithms, the greatest term comes first, and then the others in proportion to it.
+            summing: cython.int = BEST if arithmetic == LOGS else arithmetic
             for visit in range(count):
                 block: Index = first + (self.evidence.index[emitters + visit] if skips else visit)
-                self._add(arithmetic, 1, direction, block, vectors, before, sums, counting, alpha)
+                self._add(summing, 1, direction, block, vectors, before, sums, counting, alpha)
+            if arithmetic == LOGS:
+                total: Real = 0
+                for visit in range(count):
+                    block = first + (self.evidence.index[emitters + visit] if skips else visit)
+                    term: Real = vectors[before + direction.transitions.index[block]]
+                    term += direction.transitions.values[block]
+                    total += exp(term - sums[0]) if term > sums[0] - NEGLIGIBLE else 0.0
+                sums[0] += log(total) if total > 1 else 0.0
             return
         # Blocks come in pairs, with a sum for each, so that an addition need not wait for the last.
         for visit in range(first, first + count, 2):
@@ -738,8 +749,8 @@ class Trellis:
     @cython.nogil
     def _specialised(self, work: cython.int) -> cython.void:
         """Makes the compiler write each recurrence out for each width."""
-        if self.arithmetic == LOGS:  # bound by exp and log, not by the width
-            self._run(work, LOGS, self.width)
+        if self.arithmetic == LOGS:
+            self._run(work, LOGS, 1)
         elif self.width == 1:
             self._run_fast(work, 1)
         elif self.width == 2:
