@@ -91,3 +91,9 @@ def test_bad_usage(options, told):
     for name in "m", "a", "b":
         general(name=f"{name}.yaml")
     assert told in refused("classify", *options, "-s", "x")
+
+
+def test_a_guess_is_shared_among_the_words_that_other_models_know():
+    model_file([1], [[1]], [[0.4]], "A", "x", "a.yaml", unknown={"any": [0.6]})
+    one_state("b.yaml", ["x", "up", "down", "left"], [0.1, 0.3, 0.3, 0.3])
+    assert float(hmmcli("classify", *MODELS, "-s", "up").rows[0]["b"]) == approx(0.3 / (0.3 + 0.2))

@@ -222,3 +222,10 @@ def test_another_version_of_dask_is_named(address, monkeypatch):
     assert "Dask 2020.1" in refused(
         "train-em", *FILES, "--states=2", "-o", "m.yaml", "--scheduler", address
     )
+
+
+def test_an_interval_that_no_file_has_is_an_error_here_too(address):
+    files = write("a.fa", ">a\nACGT\n"), write("b.fa", ">b\nGGCC\n")
+    options = "--use-labels", "--labels", "a.bed", "--scheduler", address, "-o", "m.yaml"
+    write("a.bed", "a 0 2 x\nb 0 2 x\nzz 0 2 x\n")
+    assert "a.bed:3: there is no FASTA record 'zz'" in refused("train-em", *files, *options)

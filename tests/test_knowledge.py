@@ -231,3 +231,10 @@ def test_the_long_run_counts_the_forced_steps(stay, end):
     in_b = survives * moves[0][1] / leaves / (1 - moves[1][1])
     share = hmmcli("show", given, "--format", "tsv").rows[0]["share"]
     assert float(share) == approx(in_a / (in_a + in_b))
+
+
+def test_one_sentence_moves_a_tagger_little_and_leaves_its_label_column():
+    hmmcli("train-supervised", SAMPLES / "entities.conll", "--state-column=2", "-o", "m.yaml")
+    model = train(write("a.conll", "to\nto\nto\n"), "--token-column=1", "--init=m.yaml")[1]
+    assert abs(model.transitions - api.load("m.yaml").transitions).max() < 0.1
+    assert (model.columns["state_column"], model.columns["token_column"]) == (("2",), ("1",))

@@ -59,7 +59,7 @@ def test_plain_text_is_tagged_if_its_first_line_is():
     assert sequences(Inline(["x/_ y/B"]), **PARTLY) == [("1", ["x", "y"], ["_", "B"])]
     assert "token/_" in problem(write("a", "x/A y/B z\n"), **PARTLY)
     for raw in 1, 9000:
-        late = write("a", "x y 1/2\n3/4 1/2\n" * raw + " x/A y/_")
+        late = write("a", "and or/x\nhttp://a/b and/or his/her\n" * raw + " x/A y/_ x/B")
         assert f"a:{2 * raw + 1}: this line has labels" in problem(late, **PARTLY)
     assert batches(write("a", "GET/x PUT/y\n"), **PARTLY, states={"A"})[0].labels is None
 

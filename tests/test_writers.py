@@ -274,3 +274,9 @@ def test_a_sampled_unknown_character_stays_one_token():
     drawn = hmmcli("sample", "m.yaml", "--count", 30, "--format", "json").json["sequences"]
     lines = hmmcli("sample", "m.yaml", "--count", 30).out.split()
     assert "\ufffd" in "".join(lines) and [*map(len, lines)] == [each["length"] for each in drawn]
+
+
+def test_long_ids_keep_the_end_where_they_differ():
+    records = "".join(f">{'long-' * 9}{number}\nXY\n" for number in (17, 18))
+    table = hmmcli("evaluate", visible("XY"), write("a.fa", records), "--format", "table").out
+    assert "-17 " in table and "-18 " in table

@@ -30,7 +30,7 @@ from hmmcli.display.tables import error_console
 from hmmcli.display.training import Monitor
 from hmmcli.errors import UserError
 from hmmcli.formats.model_files import check_room, save
-from hmmcli.formats.readers import read_all
+from hmmcli.formats.readers import check_intervals, read_all
 from hmmcli.formats.readers.options import ReadOptions
 from hmmcli.learning.baum_welch import Run, Stop
 from hmmcli.learning.unsupervised import Fit, Training
@@ -132,12 +132,13 @@ def _files(
             "workers cannot read standard input or -s", "Put the data in files that they can see."
         )
     need_extra("distributed", "cluster", "--scheduler")
-    from hmmcli.learning.cluster import notes_of, on_cluster
+    from hmmcli.learning.cluster import ids_of, notes_of, on_cluster
 
     with on_cluster(scheduler, source.sources) as sources:
         files = sources.transform(partial(read_all, options=replace(options, folder=os.getcwd())))
         for note in (note for notes in files.collect(notes_of) for note in notes):
             runtime.note(note)
+        check_intervals(options, (id_ for ids in files.collect(ids_of) for id_ in ids))
         yield files
 
 

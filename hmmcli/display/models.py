@@ -13,6 +13,7 @@ from hmmcli.results.structure import StateProfile
 
 _MOST_COLUMNS = 24
 _MOST_HISTORIES = 64  # rows after a context or a pair, even in a pipe
+_MOST_CELLS = 10**7  # in the rows that are shown, which are first written out in full
 _LISTED = 6
 
 
@@ -52,7 +53,7 @@ def model_tables(
         *[f"{len(channels)} channels"] * (len(channels) > 1),
     ]
     sizes += [counted(sum(len(channel.symbols) for channel in channels), "symbol")]
-    sizes += [f"{classes:,} spelling classes"] * bool(classes)
+    sizes += [f"{classes:,} spelling class{'es' * (classes > 1)}"] * bool(classes)
     yield Text(f"{', '.join(sizes)}, {counted(free_parameters, 'free parameter')}")
     facts = {
         "training": [f"{key}: {value}" for key, value in model.training.items()],
@@ -64,7 +65,9 @@ def model_tables(
         name(f"{title} – {', '.join(items)}", 300) for title, items in facts.items() if items
     )
     yield Text()
-    most = min(page.most_rows // 2, 1000) if len(model.states) > _MOST_COLUMNS else page.most_rows
+    size, most = len(model.states), page.most_rows
+    if size > _MOST_COLUMNS:
+        most = min(most // 2, 1000, _MOST_CELLS // size)
     yield states_table(model, profiles, "long run", most)
     for part, numbers in model.parts().items():
         if part != START:

@@ -15,7 +15,8 @@ from hmmcli.sequences import Coded
 MISSING_MARK = "·"
 _MOST_NAMED_COLUMNS = 12
 _ROWS_A_TABLE = 2000
-_KEYS = ("id", "position", "token")  # repeated in each part of a table that is too wide
+# Repeated in each part of a table that is too wide.
+_KEYS = ("id", "position", "token", "rank", "symbol")
 _TEXTS = ("id", "token", "state", "symbol", "class", "type", "text", "likeliest", "")
 
 
@@ -41,7 +42,7 @@ def tabulated(page: Page, results: Iterable[Result]) -> Iterator[Block]:
 
 
 def _grid(headers: list[str], rows: list[Sequence[Cell]], caption: str = "") -> Grid:
-    left = [at for at, header in enumerate(headers) if header in _TEXTS]
+    left = [at for at, header in enumerate(headers) if header.removeprefix("now ") in _TEXTS]
     return Grid(
         "", list(map(name, headers)), rows, sum(key in headers for key in _KEYS), left, caption
     )
@@ -50,10 +51,11 @@ def _grid(headers: list[str], rows: list[Sequence[Cell]], caption: str = "") -> 
 def _shown(key: str, column: Column, table: Table) -> list[tuple[str, Iterable[Cell]]]:
     """The headers and cells that stand for one column."""
     if isinstance(column, ByName):
+        now = "now " * (key == "state")  # in a prediction; these are not the next symbol's states
         if len(column.names) > _MOST_NAMED_COLUMNS:
-            return [("likeliest", (_likeliest(column.names, row) for row in column.values))]
+            return [(f"{now}likeliest", (_likeliest(column.names, row) for row in column.values))]
         return [
-            (title, map(_chance, each))
+            (now + title, map(_chance, each))
             for title, each in zip(column.names, column.values.T, strict=True)
         ]
     if isinstance(column, Probabilities):

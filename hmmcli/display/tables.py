@@ -9,7 +9,7 @@ from math import isnan
 from typing import IO
 
 from rich import box
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console, RenderableType
 from rich.segment import Segments
 from rich.table import Table
@@ -50,9 +50,11 @@ def error_console() -> Console:
 
 def name(text: str, most: int = _LONGEST_NAME) -> Text:
     """A user's text for a cell. Plain strings in cells are numbers, or our own words."""
-    cell = Text(visible(text[: 4 * most]))
-    cell.truncate(most, overflow="ellipsis")
-    return cell
+    shown = visible(text[: 4 * most])
+    if cell_len(shown) > most:  # names that start alike often differ at the end
+        ending = set_cell_size(visible(text[-most:])[::-1], most // 3)[::-1].lstrip()
+        shown = f"{set_cell_size(shown, most - most // 3 - 1).rstrip()}…{ending}"
+    return Text(shown)
 
 
 def number(value: float | None, form: str = ",.6f") -> str:

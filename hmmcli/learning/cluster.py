@@ -44,6 +44,10 @@ def notes_of(batches: list[Batch]) -> list[str]:
     return [note for batch in batches for note in batch.notes]
 
 
+def ids_of(batches: list[Batch]) -> list[str]:
+    return [id_ for batch in batches for id_ in batch.ids]
+
+
 def _wrong_version(package: str, ours: str, found: object, where: str) -> UserError:
     has = f"{package} {found}" if isinstance(found, str) else f"no {package}"
     problem = f"the cluster has {has} here, and this machine has {package} {ours}"

@@ -7,6 +7,7 @@ from hmmcli.model import Model, Parts
 from hmmcli.model.constraints import Constraints
 
 _WIDER_ROW = 20.0  # tokens
+_TOKENS_A_WORD = 10  # in a corpus of some 200,000 tokens
 
 
 def pseudocounts(model: Model, constraints: Constraints, count: float) -> Parts:
@@ -20,13 +21,15 @@ def pseudocounts(model: Model, constraints: Constraints, count: float) -> Parts:
 def anchored(model: Model, counts: Counts, strength: float) -> Parts:
     """The model's own rows as counts, which hold EM near it.
 
-    A row gets 1 + `strength` × (its expected tokens + those of an average row). Without the
-    average, a rare state would be free to take over common words.
+    A row gets `strength` × (its expected tokens + those of an average row). Without the average,
+    a rare state would be free to take over common words. It also gets its share of the text that
+    the vocabulary must have come from, so that a little new text moves a large model little.
     """
-    prior = {}
+    symbols = max(len(channel.symbols) * bool(channel.classes) for channel in model.channels)
+    prior, least = {}, 1 + _TOKENS_A_WORD * symbols / len(model.states)
     for part, numbers in model.parts().items():
         totals = model.entries(part).totals(counts.parts[part])
-        prior[part] = numbers * (1 + strength * (totals + totals.sum() / max(totals.size, 1)))
+        prior[part] = numbers * (least + strength * (totals + totals.sum() / max(totals.size, 1)))
     return prior
 
 

@@ -21,6 +21,7 @@ from hmmcli.model.validation import read_only
 from hmmcli.results.columns import whole
 from hmmcli.sequences import Batch
 
+_ALPHABET = 50  # more symbols than this are likely to be words
 _MISLABELLED = 0.25  # of the spans; past this, the labels follow no grammar that we know
 
 
@@ -164,6 +165,8 @@ def _learnt(
     channels = tuple(
         smooth.with_emissions(model, at, counts, added, bool(legal)) for at in range(len(channels))
     )
+    if added is None and any(len(c.symbols) > _ALPHABET and not c.classes for c in channels):
+        notify("no token is rare, perhaps through weights or repeats, so unknown ones get no guess")
     used = "auto" if added is None else f"add {added:g}" if added else "none"
     model = replace(model, channels=channels, training={"method": "supervised", "smoothing": used})
     return Counted(read_only(model), counts, sum(map(len, batches)))

@@ -220,8 +220,7 @@ def _starting_models(
     if not options.use_labels and any(files.collect(_has_labels)):
         notify("the labels in the data were not used; --use-labels would make them fix the states")
     if options.init is not None:
-        columns = next(filter(None, files.collect(_columns)), options.init.columns)
-        return [replace(options.init, columns=columns)], []
+        return [_with_columns(options.init, next(files.collect(_columns)))], []
     census = Census.pooled(files.collect(Census.of))
     if not options.sizes:
         model = _counted(files, census, options, notify)
@@ -249,6 +248,14 @@ def _starting_models(
 
 def _columns(batches: list[Batch]) -> dict[str, tuple[str, ...]]:
     return batches[0].columns
+
+
+def _with_columns(model: Model, columns: dict[str, tuple[str, ...]]) -> Model:
+    """It remembers this run's column options, and where its labels were if that still holds."""
+    old, labels = model.columns, model.columns.get("state_column")
+    if labels and old.get("format") == columns.get("format") and labels not in columns.values():
+        columns = {"state_column": labels} | columns
+    return replace(model, columns=columns or old)
 
 
 def _has_labels(batches: list[Batch]) -> bool:

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from hmmcli.arrays import Floats, log, log_sum, sums_by
+from hmmcli.alphabets import spelling
+from hmmcli.arrays import Floats, log, log_sum, sums_by, tally
 from hmmcli.data import Data, as_batch
 from hmmcli.encoding import Encoded, Unknown, encode, missing_tokens
 from hmmcli.engine.forward import forward
 from hmmcli.errors import UserError, listed, quoted, suggestion
 from hmmcli.expansion import expanded
-from hmmcli.model import Model, group_of
+from hmmcli.model import Channel, Model, group_of
 from hmmcli.results.columns import ByName, Record, Table, records_of, values_of
 from hmmcli.results.scoring import NO_ANSWER, Confusions
 from hmmcli.results.summaries import Sizes
@@ -80,7 +81,9 @@ def classify(
     by_class, chances = classes_of(models, prior or {})
     batch, missing = as_batch(data, next(iter(by_class.values()))), missing_tokens(missing)
     policy = Unknown.GUESS_OR_IMPOSSIBLE
-    encoded = [encode(model, batch, missing, policy) for model in by_class.values()]
+    encoded = [
+        encode(model, batch, missing, policy) for model in _comparable((*by_class.values(),))
+    ]
     unknown_to_all = {
         name: (np.all([each.unknown[name][0] for each in encoded], axis=0), codes)
         for name, (_, codes) in encoded[0].unknown.items()
@@ -116,6 +119,30 @@ def classes_of(
         problem = f"the priors of {listed(prior)} sum to {given.sum():.6g}"
         raise UserError(problem, "Give probabilities that sum to 1, or leave some classes out.")
     return models, given + max(left, 0) * defaults / (defaults.sum() or 1)
+
+
+def _comparable(models: tuple[Model, ...]) -> list[Model]:
+    """With each spelling class shared among the words that only the other models know.
+
+    Otherwise a model would get a whole class's probability for a word that it lacks, and so the
+    smallest vocabulary would win.
+    """
+
+    def shared(channel: Channel) -> Channel:
+        others = (c for model in models for c in model.channels if c.name == channel.name)
+        lacked = set().union(*(c.symbol_numbers for c in others)) - channel.symbol_numbers.keys()
+        classes = [spelling.classify(word, channel.class_numbers) for word in lacked]
+        words = tally(np.array(classes, np.intp), channel.outcomes)
+        return replace(channel, emissions=channel.emissions / np.maximum(words, 1))
+
+    cache = models[0].cache  # a stream is classified a batch at a time
+    if cache.get("rivals") != models:
+        cache["comparable"] = [
+            replace(model, channels=tuple(shared(c) if c.classes else c for c in model.channels))
+            for model in models
+        ]
+        cache["rivals"] = models
+    return cache["comparable"]
 
 
 def _clusters(model: Model) -> tuple[dict[str, Model], Floats]:

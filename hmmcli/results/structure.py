@@ -96,11 +96,17 @@ def interchangeable_states(model: Model) -> list[list[str]]:
             _close(leaving[one], leaving[other]) or _close(leaving[one], leaving[other, swap])
         )
 
+    # Rows are compared in full only where their fingerprints match, as they are or mirrored.
+    weights = np.cos(np.arange(leaving.shape[1]))
+    moves = leaving @ weights
     groups: dict[int, list[str]] = {}
     for state, name in enumerate(model.states):
-        near = np.flatnonzero(
-            abs(fingerprints[:state] - fingerprints[state]) < 100 * _ALIKE
-        ).tolist()
+        row = leaving[state]
+        swapped = (row[state] - row[:state]) * (weights[:state] - weights[state])
+        gaps = moves[:state] - moves[state]
+        gaps = np.minimum(abs(gaps), abs(gaps - swapped))
+        gaps += abs(fingerprints[:state] - fingerprints[state])
+        near = np.flatnonzero(gaps < 100 * _ALIKE).tolist()
         first = next((at for at in near if at in groups and alike(at, state)), state)
         groups.setdefault(first, []).append(name)
     return [group for group in groups.values() if len(group) > 1]

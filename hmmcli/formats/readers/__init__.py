@@ -95,6 +95,12 @@ def read_all(data: Data, options: ReadOptions) -> list[Batch]:
     return list(read(data, options))
 
 
+def check_intervals(options: ReadOptions, records: Iterable[str]) -> None:
+    """For files that were read apart: each interval of --labels must be in one of them."""
+    if intervals := _intervals(options):
+        intervals.check_all_matched(records)
+
+
 def _intervals(options: ReadOptions) -> "Intervals | None":
     if options.labels is None or not options.reads_labels:
         return None

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +79,8 @@ class Intervals:
                 record[start:end] = index[name]
         return Coded(list(index), codes).select(slice(None))
 
-    def check_all_matched(self) -> None:
+    def check_all_matched(self, met_elsewhere: Iterable[str] = ()) -> None:
+        self._records.update(dict.fromkeys(met_elsewhere))
         for record, intervals in self._by_record.items():
             if record not in self._records:
                 hint = suggestion(record, list(self._records)[:5000]) if self._records else ""

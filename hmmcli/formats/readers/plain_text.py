@@ -48,9 +48,11 @@ def _without_labels(source: Source, chunks: Iterator[str]) -> Iterator[str]:
         more = "\n" if chunk is None else chunk
         text, _, unfinished = (unfinished + more).rpartition("\n")
         for found in _ALL_TAGGED.finditer(text):
-            if _is_tagged(found[0].split(), source.options):
+            # Without a model's states, `and/or` and addresses look like labels too.
+            tokens = [token for token in found[0].split() if "//" not in token]
+            if _is_tagged(tokens, source.options) and (source.options.states or len(tokens) > 2):
                 at = line + text.count("\n", 0, found.start())
-                remedy = f"Write token/{UNLABELLED} on the lines without labels, or split the file."
+                remedy = f"Write token/{UNLABELLED} on the lines without labels, or move this one."
                 raise source.error(at, "this line has labels, and the first has none", remedy)
         line, unfinished = line + more.count("\n"), unfinished[-_LOOKED_AT:]
         if chunk is not None:

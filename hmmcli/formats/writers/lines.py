@@ -13,6 +13,7 @@ from hmmcli.results.decoding import Decoding
 from hmmcli.sequences import EITHER, Batch, Coded
 
 _FASTA_WIDTH = 70
+_UNKNOWN = {"chars": "\ufffd", "fasta": "X"}
 
 
 def is_label(name: str) -> bool:
@@ -46,8 +47,8 @@ def _unlabelled(results: Iterable[Decoding], format_name: str, between: str) -> 
         batch = result.encoded.batch
         _check_steps(format_name, batch)
         tokens = batch.tokens
-        if not between:  # it must stay one character, and one that the model lacks
-            tokens = tokens.renamed(lambda name: "\ufffd" if name == UNKNOWN else name)
+        if not between:  # it must stay one character
+            tokens = tokens.renamed(lambda name: _UNKNOWN[format_name] if name == UNKNOWN else name)
         yield from interleaved(followed(tokens, batch.offsets, between, "\n"))
 
 
