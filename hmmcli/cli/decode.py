@@ -30,7 +30,8 @@ from hmmcli.formats.model_files import load
 from hmmcli.formats.writers import LAYOUTS, laid_out
 from hmmcli.model import Model
 from hmmcli.results import decoding
-from hmmcli.results.decoding import Decoding, Method
+from hmmcli.results.decoding import Method
+from hmmcli.results.paths import Decoding
 from hmmcli.results.scoring import Score
 from hmmcli.results.summaries import DecodingSummary
 

@@ -11,7 +11,7 @@ from hmmcli.arrays import Floats, Ints
 from hmmcli.cli.options import PlotPath, option
 from hmmcli.errors import Notify, UserError, quoted
 from hmmcli.model import Model
-from hmmcli.results.decoding import Decoding
+from hmmcli.results.paths import Decoding
 from hmmcli.sequences import Batch
 
 _MANY = 10  # sequences

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import log
-from hmmcli.learning.workload import Counts, Workload
+from hmmcli.learning.e_step import Counts
+from hmmcli.learning.workload import Workload
 from hmmcli.model import Model, Parts
 from hmmcli.model.constraints import Constraints
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hmmcli.learning.workload import Counts
+from hmmcli.learning.e_step import Counts
 from hmmcli.model import Model, Parts
 from hmmcli.model.constraints import Constraints
 

@@ -16,7 +16,7 @@ from hmmcli.model import TRANSITIONS
 
 SAMPLE_TOKENS = 100_000
 SAMPLE_SHARE = 1e-3  # of each row of a sample's model, for what the sample happened to lack
-_FIRST_HEAT = 12  # passes that every start gets; each later heat has twice the last one's
+_FIRST_ROUND = 12  # passes that every start gets; each later round has twice the last one's
 _FINALISTS = 2
 _SAME_OPTIMUM = 1e-5  # nats a token
 _COARSE_TOLERANCE = 1e-6
@@ -64,7 +64,7 @@ class Search:
         if space.is_blank and self._size > 2 and restarts > 2:
             best = self._rearranged(best, restarts)
         if best.data.length < data.length:
-            lenient = space.revived(best.point.model, SAMPLE_SHARE)
+            lenient = space.smoothed(best.point.model, SAMPLE_SHARE)
             best = Run(lenient, data, self._rules, self._watch, "best")
         is_full = space.is_blank and space.like.parts()[TRANSITIONS].all()
         if is_full and restarts > 1 and self._size > 1:
@@ -109,7 +109,7 @@ class Search:
         """Tries a state for the oddest stretches of all the data, for as long as that gains."""
         for _ in range(self._size):
             groups = islice(odd_stretches(best.point, self._data), _GRAFTS)
-            lenient = self._space.revived(best.point.model, SAMPLE_SHARE)
+            lenient = self._space.smoothed(best.point.model, SAMPLE_SHARE)
             grafts = [
                 starts.grafted_start(best.point, odd.expect(lenient), self._space) for odd in groups
             ]
@@ -124,9 +124,9 @@ class Search:
         entrants: Iterable[Start],
         data: Workload,
         under_way: Sequence[Run] = (),
-        passes: int = _FIRST_HEAT,
+        passes: int = _FIRST_ROUND,
     ) -> Run:
-        """After each heat, the more promising half of those still climbing goes on."""
+        """After each round, the more promising half of those still climbing goes on."""
         rules, is_sample = self._rules, data.length < self._data.length
         # Finer gains would only fit a sample's accidents, or not decide whether a rival is better.
         if (is_sample or under_way) and rules.tolerance:
@@ -135,13 +135,13 @@ class Search:
         runs = everyone = [*under_way, *new]
         while runs:
             climbing = sorted(
-                (run for run in runs if not run.advance(passes).stopped), key=_promise
+                (run for run in runs if not run.advance(passes).stopped), key=_projected
             )
             leader = max(map(_objective, everyone))
             keep = max(len(runs) // 2, _FINALISTS)
             runs, passes = climbing[-keep:], 2 * passes
             if keep == _FINALISTS:
-                runs = [run for run in runs if _promise(run, passes) >= leader]
+                runs = [run for run in runs if _projected(run, passes) >= leader]
         winner = max(everyone, key=_objective).advance()
         sampled = data.tokens if is_sample else None
         self._attempts += [
@@ -158,6 +158,6 @@ def _is_better(run: Run, other: Run) -> bool:
     return _objective(run) > _objective(other) + _SAME_OPTIMUM * run.data.tokens
 
 
-def _promise(run: Run, look_ahead: float = _LOOK_AHEAD) -> float:
+def _projected(run: Run, look_ahead: float = _LOOK_AHEAD) -> float:
     """Slow starters often end highest, so a run is ranked by where it may get to."""
     return _objective(run) + look_ahead * (_objective(run) - run.history[-4:][0].objective)

@@ -8,7 +8,8 @@ import numpy as np
 
 from hmmcli.arrays import Floats, Ints, normalised, sums_by
 from hmmcli.learning.baum_welch import Point
-from hmmcli.learning.workload import Counts, Workload
+from hmmcli.learning.e_step import Counts
+from hmmcli.learning.workload import Workload
 from hmmcli.model import SECOND_ORDER, START, TRANSITIONS, Model, Part, Parts
 from hmmcli.model.constraints import Constraints
 
@@ -31,7 +32,7 @@ class Space(NamedTuple):
             {p: n * (parts[p] > 0) for p, n in weights.items()}, self.like
         )
 
-    def revived(self, model: Model, share: float) -> Model:
+    def smoothed(self, model: Model, share: float) -> Model:
         """With a little of every row spread over all that is allowed, since EM never undoes a 0."""
         like = self.like.parts()
         return self.model_of(
@@ -117,7 +118,7 @@ class _ByState(NamedTuple):
         weights |= {START: self.start[None], TRANSITIONS: leaving}
         if space.like.second_order is not None:
             weights[SECOND_ORDER] = np.pad(np.tile(leaving, (len(leaving), 1)), ((0, 0), (0, 1)))
-        return space.revived(space.model_of(weights), share)
+        return space.smoothed(space.model_of(weights), share)
 
 
 def rearranged_starts(best: Point, space: Space, rng: "np.random.Generator") -> Iterator[Start]:

@@ -190,7 +190,7 @@ class Training:
         run, (model, counts, _), iterations, space = leader
         log_likelihood, occupancy, options = counts.log_likelihood, counts.occupancy, self.options
         if run.data.length < self.data.length:
-            model, log_likelihood = space.revived(model, SAMPLE_SHARE), np.nan
+            model, log_likelihood = space.smoothed(model, SAMPLE_SHARE), np.nan
         if self._is_blank and not options.use_labels:  # the busiest first, whatever the seed
             blocks = occupancy.round(6).reshape(options.clusters, -1)
             within = np.argsort(-blocks * (options.topology == "full"), kind="stable")

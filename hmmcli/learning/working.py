@@ -7,8 +7,9 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.errors import UserError
+from hmmcli.learning.e_step import Counts, Weighted
 from hmmcli.learning.unsupervised import Training
-from hmmcli.learning.workload import Counts, Shard, Weighted
+from hmmcli.learning.workload import Shard
 from hmmcli.model import Model, Parts
 
 

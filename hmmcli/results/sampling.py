@@ -19,8 +19,8 @@ from hmmcli.expansion import expanded
 from hmmcli.model import Channel, Model
 from hmmcli.model.rows import UNKNOWN
 from hmmcli.results.columns import Paths, Record, Table, values_of
-from hmmcli.results.decoding import Decoding
 from hmmcli.results.long_run import long_run, reached_from
+from hmmcli.results.paths import Decoding
 from hmmcli.sequences import Batch, Coded, Origins
 
 DEFAULT_LENGTH = 20

@@ -12,7 +12,7 @@ from hmmcli.model import Model, group_of
 from hmmcli.sequences import Coded
 
 if TYPE_CHECKING:
-    from hmmcli.results.decoding import Decoding
+    from hmmcli.results.paths import Decoding
 
 _CONFUSIONS = 10
 NO_ANSWER = ""

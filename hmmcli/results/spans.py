@@ -7,7 +7,7 @@ from hmmcli.alphabets import spans
 from hmmcli.errors import UserError, listed
 from hmmcli.model import Model
 from hmmcli.results.columns import Record, Table, records_of
-from hmmcli.results.decoding import Decoding
+from hmmcli.results.paths import Decoding
 from hmmcli.sequences import Batch, Coded
 
 

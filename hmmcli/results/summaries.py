@@ -12,8 +12,8 @@ from hmmcli.model.constraints import Constraints
 from hmmcli.sequences import Batch
 
 if TYPE_CHECKING:
-    from hmmcli.results.decoding import Decoding
     from hmmcli.results.evaluation import Evaluation
+    from hmmcli.results.paths import Decoding
 
 QUANTILES = (0, 0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 1)
 KEPT_SCORES = 500_000

@@ -10,7 +10,7 @@ from hmmcli.display.plots import BLUE, GREY, ORANGE, drawing, label
 from hmmcli.display.tables import name
 from hmmcli.errors import Notify
 from hmmcli.model import Model, group_of
-from hmmcli.results.decoding import Decoding
+from hmmcli.results.paths import Decoding
 from hmmcli.sequences import code
 
 _BINS = 900

@@ -8,7 +8,7 @@ from hmmcli.errors import UserError, quoted
 from hmmcli.sequences import Coded
 
 if TYPE_CHECKING:
-    from hmmcli.results.decoding import Decoding
+    from hmmcli.results.paths import Decoding
 
 # Formats that lay tokens and states out in their own way. Each has a function of its name.
 LAYOUTS = {

@@ -11,7 +11,7 @@ from hmmcli.arrays import ranges
 from hmmcli.formats.text import visible
 from hmmcli.formats.writers import check_held, is_word
 from hmmcli.formats.writers.joining import each_joined, followed, interleaved
-from hmmcli.results.decoding import Decoding
+from hmmcli.results.paths import Decoding
 from hmmcli.sequences import SLOT, Batch, Coded, Echo
 
 _NO_STATE = "_"

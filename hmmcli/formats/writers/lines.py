@@ -9,7 +9,7 @@ from hmmcli.errors import UserError, listed
 from hmmcli.formats.writers import check_held, is_word
 from hmmcli.formats.writers.joining import each_joined, followed, interleaved
 from hmmcli.model.rows import UNKNOWN
-from hmmcli.results.decoding import Decoding
+from hmmcli.results.paths import Decoding
 from hmmcli.sequences import EITHER, Batch, Coded
 
 _FASTA_WIDTH = 70

@@ -6,7 +6,7 @@ from itertools import chain
 from hmmcli.errors import UserError
 from hmmcli.formats.writers.delimited import csv_cell, delimited
 from hmmcli.formats.writers.joining import each_joined
-from hmmcli.results.decoding import Decoding
+from hmmcli.results.paths import Decoding
 from hmmcli.sequences import Coded, Sheet
 
 

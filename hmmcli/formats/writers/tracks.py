@@ -11,7 +11,7 @@ from hmmcli.formats.text import visible
 from hmmcli.formats.writers import cannot_hold, is_word
 from hmmcli.model import group_of
 from hmmcli.results.columns import SLICE
-from hmmcli.results.decoding import TRACK_STEPS, Decoding
+from hmmcli.results.paths import TRACK_STEPS, Decoding
 from hmmcli.sequences import Coded, code
 
 _HEADER_WORDS = ("#", "track", "browser")  # a line that starts with one is skipped by bedtools
