@@ -133,7 +133,7 @@ def _read(
 def _read_one(
     data: str | Inline, options: ReadOptions, on_read: OnRead | None, is_channel: bool = False
 ) -> Iterator[Batch]:
-    name = stated = stated_format(data, options)
+    name = stated_format(data, options)
     if isinstance(data, Inline):
         source = Source(INLINE, [_inline_text(data.sequences)], options)
         name = name or (InputFormat.TAGGED if options.partly_labelled else None)
@@ -149,7 +149,7 @@ def _read_one(
     reader: Callable[[Source], Iterator[Batch]] = getattr(module, f"read_{name}")
     found = False
     for batch in reader(source):
-        batch.format, batch.format_assumed = str(name), stated is None
+        batch.format = str(name)
         batch.among_several = options.among_several
         batch.protein = isinstance(data, str) and split_extension(data)[1] == ".faa"
         if len(batch) or (is_channel and batch.sheet):
