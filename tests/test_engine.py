@@ -249,3 +249,12 @@ def test_tiny_probabilities_alone_do_not_send_a_sequence_to_log_space(monkeypatc
         model_of(chain), [np.random.default_rng(0).integers(2, size=n) for n in (30, 20_000)]
     )
     assert arithmetics == ["SCALED"]
+
+
+@pytest.mark.parametrize(("xs", "ys"), [(270, 1), (350, 700)])
+def test_an_update_keeps_a_state_that_is_or_was_very_far_behind(blocks, xs, ys):
+    model = hmmcli.make_model("AB", "xy", [0.5, 0.5], np.eye(2), [[0.9, 0.1], [0.1, 0.9]])
+    updated = hmmcli.train_em([np.repeat([0, 1], [xs, ys])], init=model, max_iter=1).model
+    odds = np.exp(np.log(9) * np.array([xs, ys]) - np.log(9) * max(xs, ys))
+    assert_allclose(updated.start, odds / odds.sum(), rtol=1e-9, atol=1e-300)
+    assert_allclose(updated.emissions[1], np.array([xs, ys]) / (xs + ys))

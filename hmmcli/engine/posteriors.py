@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from math import isfinite
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from hmmcli.arrays import Floats
 from hmmcli.engine.problem import Problem
 from hmmcli.engine.strips import Arithmetic, zeros
 from hmmcli.engine.sweep import Sweep, attempts, blank_outcome, exactly, sweep
+
+_BOOST = 2.0**300  # as much as α is scaled up by
 
 
 def posteriors(problem: Problem, take: Callable[[slice, Floats], None]) -> Floats:
@@ -70,11 +73,24 @@ def expected_counts(problem: Problem, weights: Floats) -> ExpectedCounts:
 
 
 def _count(sizes: tuple[int, ...], weights: Floats, sweep: Sweep) -> list[Floats]:
+    """A state with a count of 1e-250 may yet come to matter, so β is scaled up to keep it.
+
+    That can overflow where α is tiny, and then the work is done again without it.
+    """
+    counts = _scaled_counts(sizes, weights, _BOOST, sweep)
+    if isfinite(counts[-1].sum() + counts[1].sum()):
+        return [np.divide(each, _BOOST, out=each) for each in counts]
+    return _scaled_counts(sizes, weights, 1, sweep)
+
+
+def _scaled_counts(
+    sizes: tuple[int, ...], weights: Floats, scale: float, sweep: Sweep
+) -> list[Floats]:
     counts = list(map(zeros, sizes))
     sweep.trellis.prepare_backward(sweep.layout.behind.direction, zeros(2 * sweep.layout.stride))
     sweep.trellis.prepare_counts(*counts)
     for stretch in sweep.stretches:
         sweep.forward(stretch)
         for block in sweep.backwards(stretch):
-            sweep.trellis.expected_counts(weights[block.sequences])
+            sweep.trellis.expected_counts(scale * weights[block.sequences])
     return counts
