@@ -53,12 +53,17 @@ class Parameters:
         listed = self.targets[order], self.sources[order], self.transitions[order]
         return Parameters(self.end, self.start, *listed, self.owners, self.wider, self.backoff)
 
+    @cached_property
+    def _cells(self) -> Ints:
+        """Where each listed transition lies in the matrix, and then one past its end."""
+        return np.append(self.sources.astype(np.int64) * self.size + self.targets, self.size**2)
+
     def between(self, sources: Ints, targets: Ints) -> Floats:
         """a(i, j) for these pairs."""
-        listed = np.append(self.sources.astype(np.int64) * self.size + self.targets, self.size**2)
-        wanted = sources * self.size + targets
-        at = listed.searchsorted(wanted)
-        found = np.append(self.transitions, 0)[at] * (listed[at] == wanted)
+        wanted, found = sources * self.size + targets, np.zeros(len(sources))
+        at = self._cells.searchsorted(wanted)
+        is_listed = self._cells[at] == wanted
+        found[is_listed] = self.transitions[at[is_listed]]
         if self.backoff is not None and self.wider is not None:
             found += self.backoff[sources] * self.wider[targets]
         return found

@@ -66,8 +66,7 @@ def transitions_in_strips(
 def _lay_out(parameters: Parameters, width: int, arithmetic: Arithmetic) -> Transitions:
     size, strips = parameters.size, -(-parameters.size // width)
     sources, targets, listed = parameters.sources, parameters.targets, parameters.transitions
-    # As unsigned numbers, negative ones are too large as well.
-    if np.concatenate([sources, targets], dtype=np.uint64, casting="unsafe").max(initial=0) >= size:
+    if len(sources) and any(ends.min() < 0 or ends.max() >= size for ends in (sources, targets)):
         raise ValueError("a transition leads outside the states")
     if parameters.backoff is not None and parameters.wider is not None:
         if arithmetic is Arithmetic.BEST:  # max cannot add a transition's two parts

@@ -116,14 +116,13 @@ def learn_by_counting(
     """`everything` describes a larger corpus that the model is for, whose `A|B` are two states."""
     states = everything.states if everything else ()
     found = _learnt(batches, options, notify, states, {})
+    closed = [channel.name for channel in found.model.channels if not channel.classes]
+    if not closed:
+        return found
     # A channel that cannot guess needs the symbols of the unlabelled tokens too.
-    seen = (everything or Census.of(batches)).tokens
-    closed = {
-        channel.name: seen[channel.name]
-        for channel in found.model.channels
-        if not channel.classes and seen[channel.name].keys() - channel.symbol_numbers.keys()
-    }
-    return _learnt(batches, options, lambda _: None, states, closed) if closed else found
+    seen, labelled = everything or Census.of(batches), Census.of(batches, as_counted=True)
+    more = {c: seen.tokens[c] for c in closed if seen.tokens[c].keys() - labelled.tokens[c].keys()}
+    return _learnt(batches, options, lambda _: None, states, more) if more else found
 
 
 def _learnt(
