@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 LOOPS := $(wildcard hmmcli/engine/loops/*.py) hatch_build.py
+# A build that failed is tried again, since its cause may have been mended.
+LOOPS += $(if $(wildcard hmmcli/engine/loops/build_failure.txt),retry)
 
 # Installing compiles the loops. The tests and the benchmark add their packages to the one environment.
 $(VENV)/.has-product: pyproject.toml $(LOOPS)
@@ -15,6 +17,7 @@ $(VENV)/.has-test $(VENV)/.has-bench $(VENV)/.has-plot: $(VENV)/.has-%: pyprojec
 	touch $@ $(VENV)/.has-product
 
 demo: $(VENV)/.has-product
+	$(BIN)/hmmcli --version
 	$(BIN)/hmmcli evaluate samples/boxes.yaml -s "red white red" --format table --quiet
 	$(BIN)/hmmcli decode samples/casino.yaml samples/rolls.txt --format bed --quiet
 	$(MAKE) -C samples clean all HMMCLI=$(BIN)/hmmcli
@@ -42,4 +45,4 @@ pictures: $(VENV)/.has-plot
 	$(BIN)/python docs/pictures.py
 
 .DEFAULT_GOAL := demo
-.PHONY: demo test test-oldest bench pictures
+.PHONY: demo test test-oldest bench pictures retry

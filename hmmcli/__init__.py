@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from hmmcli.results.prediction import predict as predict
     from hmmcli.results.sampling import sample as sample
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "UserError": "errors",

@@ -16,6 +16,10 @@ class UserError(Exception):
         return f"{self.where}: {self.problem}" if self.where else self.problem
 
 
+class UncompiledWarning(UserWarning):
+    """Large work is running on loops that the install could not compile."""
+
+
 def quoted(text: str) -> str:
     """A user's text, short enough for a message."""
     return repr(text if len(text) <= 40 else text[:37] + "...")

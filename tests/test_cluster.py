@@ -12,6 +12,7 @@ import pytest
 from conftest import BIN, SAMPLES, general, hmmcli, refused, write
 from distributed import Client
 from numpy.testing import assert_allclose
+from test_builds import copy_without
 from test_processes import start, wait_for
 
 from hmmcli import load
@@ -22,7 +23,7 @@ ENDLESS = "--tol", 0, "--max-iter", 10**8
 
 
 @contextmanager
-def running_cluster(folder):
+def running_cluster(folder, worker_environment=None):
     """Its address, and its processes: the scheduler and then the workers."""
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": folder}
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -36,7 +37,7 @@ def running_cluster(folder):
         wait_for(lambda: card.exists() and card.read_text().endswith("}"))
         address = json.loads(card.read_text())["address"]
         worker = [BIN / "dask", "worker", address, *local, "--nthreads", "1", "--no-nanny"]
-        processes += [subprocess.Popen(worker, **quiet) for _ in range(2)]
+        processes += [subprocess.Popen(worker, env=worker_environment, **quiet) for _ in range(2)]
         with Client(address) as client:
             client.wait_for_workers(2, timeout=60)
         yield address, processes
@@ -99,6 +100,16 @@ def test_what_workers_cannot_do_is_refused(address, monkeypatch):
     assert "standard input" in refused(*arguments, "-")
     monkeypatch.setattr(cluster, "__version__", "0.0.0")
     assert "same version" in refused(*arguments, *FILES)
+
+
+def test_uncompiled_workers_are_named_once_even_under_quiet(address, tmp_path):
+    options = "--init", SAMPLES / "boxes.yaml", "--max-iter", 2
+    arguments = "train-em", *FILES, *options, "-q", "-o", "remote.yaml", "--scheduler"
+    assert hmmcli(*arguments, address).err == ""
+    with running_cluster(tmp_path, copy_without("*.so")) as (uncompiled, _):
+        notes = " ".join(hmmcli(*arguments, uncompiled).err.split())
+    assert notes.count("not compiled") == 1 and f"worker on {socket.gethostname()}" in notes
+    assert_same_as_local(*options)
 
 
 def test_an_unreachable_scheduler(monkeypatch):

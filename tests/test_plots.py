@@ -1,11 +1,12 @@
 """Plots, by what is drawn in them."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import SAMPLES, general, hmmcli, inline, refused, visible, write
+from conftest import BIN, SAMPLES, general, hmmcli, inline, refused, visible, write
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.image import imread
@@ -86,6 +87,15 @@ def test_any_installed_font_with_the_characters_is_used(figures, monkeypatch):
 def test_a_plot_without_matplotlib_says_how_to_get_it(monkeypatch):
     monkeypatch.setattr("hmmcli.cli.options.find_spec", lambda name: None)
     assert 'pip install ".[plot]"' in refused("show", general(), "--plot", "a.png")
+
+
+@pytest.mark.parametrize(
+    "backend", ["module://matplotlib_inline.backend_inline", "inline", "qtagg"]
+)
+def test_a_notebooks_backend_is_not_needed(monkeypatch, backend):
+    monkeypatch.setenv("MPLBACKEND", backend)
+    subprocess.run([BIN / "hmmcli", "show", general(), "--plot", "a.png"], check=True)
+    assert imread("a.png").std() > 0
 
 
 def test_the_shares_of_many_sequences_are_weighted(figures):

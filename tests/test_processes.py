@@ -50,10 +50,8 @@ def on_terminal(*arguments):
 
 
 def test_module_version_and_help():
-    assert (
-        subprocess.check_output([sys.executable, "-m", "hmmcli", "--version"], text=True)
-        == f"hmmcli {__version__}\n"
-    )
+    version = subprocess.check_output([sys.executable, "-m", "hmmcli", "--version"], text=True)
+    assert version.split()[:2] == ["hmmcli", __version__]
     assert "train-supervised" in hmmcli("-h").out
     assert hmmcli("--quiet", "evaluate", general(), "-s", "x").err == ""
 

@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from hmmcli import __version__
 from hmmcli.cli.commands import GroupedHelp, as_command
 from hmmcli.cli.exits import exit_status
 
@@ -26,7 +25,9 @@ _QUIET = ("--quiet", "-q")
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        typer.echo(f"hmmcli {__version__}")
+        from hmmcli.cli.version import version_report
+
+        typer.echo(version_report())
         raise typer.Exit
 
 
@@ -34,7 +35,10 @@ def _root(
     version: Annotated[
         bool,
         typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Print the version."
+            "--version",
+            callback=_print_version,
+            is_eager=True,
+            help="Print the version, and whether it is compiled.",
         ),
     ] = False,
 ) -> None:

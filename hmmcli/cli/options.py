@@ -15,7 +15,7 @@ from rich.text import Text
 
 from hmmcli import limits
 from hmmcli.display.tables import Block, draw, error_console
-from hmmcli.errors import UserError, quoted
+from hmmcli.errors import UncompiledWarning, UserError, quoted
 from hmmcli.formats import files
 from hmmcli.formats.text import visible
 
@@ -154,15 +154,30 @@ class Runtime:
 
     def __post_init__(self) -> None:
         self._notes = 0
-        warnings.showwarning = lambda message, *_, **__: self.note(str(message))
+        warnings.showwarning = lambda message, *_, **__: self._show_warning(message)
+
+    def _show_warning(self, warning: Warning | str) -> None:
+        if isinstance(warning, UncompiledWarning):
+            # Even under -q: nothing else would tell a script's owner that the install is at fault.
+            _to_standard_error([_as_note(str(warning))])
+        else:
+            self.note(str(warning))
 
     def note(self, text: str) -> None:
         self._notes += 1
         if self._notes <= _MOST_NOTES:
             more = "; further notes are left out" * (self._notes == _MOST_NOTES)
-            self.show([Text(visible(f"note: {text}{more}"), "yellow")])
+            self.show([_as_note(text + more)])
 
     def show(self, blocks: Iterable[Block]) -> None:
         if not self.quiet:
-            with suppress(OSError):  # a summary that cannot be shown does not undo the work
-                draw(error_console(), blocks)
+            _to_standard_error(blocks)
+
+
+def _as_note(text: str) -> Text:
+    return Text(visible(f"note: {text}"), "yellow")
+
+
+def _to_standard_error(blocks: Iterable[Block]) -> None:
+    with suppress(OSError):  # a summary that cannot be shown does not undo the work
+        draw(error_console(), blocks)

@@ -4,7 +4,6 @@ Returning to Python between blocks lets Ctrl-C work. A long sequence keeps only 
 each block, and recomputes the block on the way back, so memory grows as the root of its length.
 """
 
-import warnings
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from math import isqrt
@@ -18,6 +17,7 @@ from hmmcli.engine.loops import IS_COMPILED, recurrences
 from hmmcli.engine.problem import Problem
 from hmmcli.engine.strips import Arithmetic, Layout, aligned
 from hmmcli.engine.threads import spread
+from hmmcli.engine.uncompiled import count_uncompiled_work
 
 Result = TypeVar("Result")
 
@@ -26,12 +26,6 @@ KEPT_CELLS = 1 << 22  # a table up to this size is not worth recomputing
 _BLOCK_NANOSECONDS = 2e8
 _TASK_NANOSECONDS = 3e5  # several times the cost of starting a thread
 _MOST_TASKS = 32
-_SLOW_UNCOMPILED = 2e4  # nanoseconds of compiled work
-_UNCOMPILED = (
-    "hmmcli's loops were not compiled at install, so this is hundreds of times slower than it "
-    "should be. Install Python's headers (python3-dev on Debian), then reinstall hmmcli: "
-    "`pip install -v --force-reinstall .` shows any error"
-)
 _CARRIED = 3  # vectors at the head of a trellis's table
 
 
@@ -159,8 +153,8 @@ def sweep(
 ) -> Iterator[Result]:
     """Does the work on all the sequences, or `only` on some, and fills in their outcome."""
     problem, cancelled = layout.problem, Event()
-    if not IS_COMPILED and len(problem.sequences.rows) * layout.nanoseconds > _SLOW_UNCOMPILED:
-        warnings.warn(_UNCOMPILED, stacklevel=1)
+    if not IS_COMPILED:
+        count_uncompiled_work(len(problem.sequences.rows) * layout.nanoseconds)
     if only is None:
         tasks = _tasks(layout, least_task)
     else:

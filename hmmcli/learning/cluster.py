@@ -2,17 +2,20 @@
 
 import asyncio
 import logging
+import socket
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from importlib import metadata
+from pkgutil import resolve_name
 from typing import Any
 
 import distributed
 
 from hmmcli import __version__
+from hmmcli.engine.loops import IS_COMPILED
+from hmmcli.engine.uncompiled import warn_uncompiled
 from hmmcli.errors import UserError
 from hmmcli.learning.workload import Held, Result, Shards
 from hmmcli.sequences import Batch
@@ -67,9 +70,20 @@ def _task(version: str, work: Callable[[Held], Result], part: Held) -> Result:
         raise UserError(f"a worker {error.problem}", remedy, error.where) from None
 
 
+def _with_uncompiled_host(work: Callable[[Held], Result], part: Held) -> tuple[Result, str | None]:
+    """A worker's own warning stays in its log, so each result says if it was made uncompiled."""
+    return work(part), None if IS_COMPILED else socket.gethostname()
+
+
 class _Cluster:
     def __init__(self, client: distributed.Client, address: str) -> None:
         self.client, self._address = client, address
+        self._uncompiled_hosts: set[str] = set()
+
+    def warn_once_of(self, uncompiled_host: str) -> None:
+        if uncompiled_host not in self._uncompiled_hosts:
+            self._uncompiled_hosts.add(uncompiled_host)
+            warn_uncompiled(f"for a worker on {uncompiled_host}")
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -106,9 +120,9 @@ class _Cluster:
         with self.guarded():
             workers = self.workers()
             self._check_dask()
-            for worker, found in self.client.run(
-                metadata.version, "hmmcli", on_error="return"
-            ).items():
+            # Asked of the code, since an editable install's metadata can be out of date.
+            versions = self.client.run(resolve_name, "hmmcli:__version__", on_error="return")
+            for worker, found in versions.items():
                 if found != __version__:
                     raise _wrong_version("hmmcli", __version__, found, worker)
         return workers
@@ -138,10 +152,13 @@ class _RemoteShards(Shards[Held]):
         return _RemoteShards(self._cluster, self._submit(work), self._workers)
 
     def collect(self, work: Callable[[Held], Result]) -> Iterator[Result]:
-        futures = self._submit(work)[::-1]
+        futures = self._submit(partial(_with_uncompiled_host, work))[::-1]
         with self._cluster.guarded():
             while futures:
-                yield self._cluster.result(futures.pop())
+                result, uncompiled_host = self._cluster.result(futures.pop())
+                if uncompiled_host is not None:
+                    self._cluster.warn_once_of(uncompiled_host)
+                yield result
 
     def _submit(self, work: Callable[[Held], Any]) -> list["distributed.Future[Any]"]:
         """Each part's work goes to the same worker every time, for as long as that one lives."""
