@@ -26,7 +26,7 @@ from hmmcli.arrays import (
 )
 from hmmcli.engine.problem import Evidence, Problem, Sequences
 from hmmcli.expansion import expanded
-from hmmcli.model import Channel, Context, Model, Part, Parts
+from hmmcli.model import SLIVER, Channel, Context, Model, Part, Parts
 
 MISSING_OUTCOME, IMPOSSIBLE_OUTCOME = -1, -2
 NO_CONTEXT = -1
@@ -58,6 +58,10 @@ class Observations:
     @property
     def rows(self) -> int:
         return self.outcomes[0].shape[1]
+
+    @property
+    def has_labels(self) -> bool:
+        return self.allowed is not None
 
     @cached_property
     def is_observed(self) -> Flags:
@@ -196,11 +200,28 @@ class Emissions:
 
     def problem(self, jobs: int | None) -> Problem:
         in_logs, allowed = len(self._channels) > 1, self._observations.allowed
-        table = reduce(np.add, (log(c.table()) if in_logs else c.table() for c in self._channels))
+        tables = [channel.table() for channel in self._channels]
+        if self._observations.has_labels and self._model.guesses:
+            tables = [np.maximum(table, self._slivers()) for table in tables]
+        table = reduce(np.add, map(log, tables)) if in_logs else tables[0]
         if allowed is not None:
             table = np.where(allowed, table, -np.inf if in_logs else 0)
         sequences = self._observations.sequences
         return Problem(expanded(self._model), Evidence(table, in_logs), sequences, jobs)
+
+    def _slivers(self) -> Floats:
+        """A tagger lists only a word's likely states, and a label may need another.
+
+        Where some steps are forbidden, it may need another of its neighbours too.
+        """
+        observations, chain = self._observations, expanded(self._model)
+        assert observations.allowed is not None
+        is_needed = np.asarray(~observations.allowed.all(axis=0))
+        if not chain.allows_every_step:
+            is_needed[:] = True
+        for outcomes in observations.outcomes:
+            is_needed &= outcomes[0] != IMPOSSIBLE_OUTCOME
+        return np.where(is_needed, SLIVER, 0.0)
 
     def counts(self, gamma: Floats) -> Parts:
         return {

@@ -49,7 +49,9 @@ def _parameters(model: Model) -> Parameters:
     start[entrances] = model.start
     end = np.ones(len(owners)) if model.end is None else leaving[histories, size]
     staying = np.flatnonzero(forced != _FREE)
-    stays = np.ones(len(staying)) if model.end is None else np.maximum(1 - end[staying], 0)
+    # Summed, since 1 less the end would lose a tiny chance of going on.
+    going_on = np.ones(len(leaving)) if model.end is None else leaving[:, :size].sum(axis=1)
+    stays = going_on[histories[staying]]
     chances = np.append(leaving[histories[sources], states], stays)
     sources, targets = np.append(sources, staying), np.append(targets, forced[staying])
     order = np.lexsort((targets, sources))
@@ -90,7 +92,9 @@ def folded(model: Model, by_node: Floats) -> Floats:
     if not is_expanded(model):
         return by_node
     owners = expanded(model).owners
-    return by_node @ (owners[:, None] == np.arange(len(model.states))).astype(np.float64)
+    order = owners.argsort(kind="stable")
+    firsts = owners[order].searchsorted(np.arange(len(model.states)))
+    return np.add.reduceat(by_node[..., order], firsts, axis=-1)
 
 
 def transition_counts(model: Model, counts: "ExpectedCounts") -> Parts:

@@ -151,6 +151,7 @@ class Batch:
     assumed_label_column: int | None = None  # if labels are optional, and no option named it
     ignored_labels: bool = False  # the file has labels that were not asked for
     among_several: bool = False
+    tokens_before: int = 0  # in the earlier batches of the same input
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -211,6 +212,7 @@ class Batch:
             classes=self.classes and self.classes[first:stop],
             names=self.names and self.names[first:stop],
             spaces=None if spaces is None else spaces[(spaces >= start) & (spaces < end)] - start,
+            tokens_before=self.tokens_before + start,
             notes=[],
             echo=None,
             sheet=None,

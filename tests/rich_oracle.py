@@ -148,12 +148,24 @@ def updated(model, data, labels):
                             chance / sum(table.values()) * p / sum(p for p, _ in factor)
                         )
 
-    def new(part, history, row):
-        total = sum(counts[part, history, key] for key in row)
-        return {key: counts[part, history, key] / total for key in row} if total else row
+    def habits(part, history, row):
+        """Twenty tokens, spread as the row's counts and those after longer histories are."""
+        pooled = Counter()
+        for (its_part, longer, key), count in counts.items():
+            is_behind = longer == history or (longer[-len(history) :] == history and key != BACKOFF)
+            if its_part == part and is_behind and row.get(key):
+                pooled[key] += count
+        return {key: 20 * count / pooled.total() for key, count in pooled.items() if count}
+
+    def new(part, history, row, is_backed_off_to=False):
+        added = habits(part, history, row) if is_backed_off_to else {}
+        found = {key: counts[part, history, key] + added.get(key, 0) for key in row}
+        total = sum(found.values())
+        return {key: count / total for key, count in found.items()} if total else row
 
     def all_new(part, rows):
-        return {history: new(part, history, row) for history, row in rows.items()}
+        longest = max(map(len, rows))
+        return {each: new(part, each, row, len(each) < longest) for each, row in rows.items()}
 
     return model | {
         "start": new("start", (), model["start"]),

@@ -216,7 +216,6 @@ def test_required_convergence_leaves_only_a_checkpoint_and_spares_an_older_one()
         ("--init m.yaml --clusters 2", "--clusters"),
         ("--states 2 --tol nan", "--tol"),
         ("--init m.yaml --topology left-to-right", "--topology"),
-        ("--init m.yaml --symbols z", "'z'"),
     ],
 )
 def test_bad_values_are_refused_before_the_data_is_read(options, told):

@@ -1,7 +1,7 @@
 """Labels that mark out spans: BIO, IOB1, BIOES and B/M/E/S, with or without types."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,20 @@ def mark_words(labels: Iterable[str]) -> bool:
     """Whether every token lies in some span."""
     labels = list(labels)
     return set(labels) <= set(WORD_STATES) or (mark_spans(labels) and "O" not in labels)
+
+
+def implied_labels(labels: Collection[str]) -> set[str]:
+    """The labels that must open or close the spans of which these are parts."""
+    closers = [label[0] for label in sorted(labels) if _parsed(label)[0] == "E"]
+    present = set(map(_parsed, labels))
+    implied = set()
+    for label in labels:
+        role, kind = _parsed(label)
+        if role in "IE" and ("B", kind) not in present:
+            implied.add("B" + label[1:])
+        if role in "BI" and closers and ("E", kind) not in present:
+            implied.add(closers[0] + label[1:])
+    return implied
 
 
 def has_role(labels: Sequence[str], roles: str) -> Flags:

@@ -132,11 +132,11 @@ def decode(
     )
 
     def results() -> Iterator[Decoding]:
-        for number, batch in enumerate(batches):
+        for batch in batches:
             extras = {
                 name: getattr(wanted, name) for name in ("posteriors", "top", "sample", "state")
             }
-            result = decoder(batch, seed=[wanted.seed, number], **extras)
+            result = decoder(batch, seed=wanted.seed, **extras)
             summary.add(result)
             plotting.add(result)
             if score:

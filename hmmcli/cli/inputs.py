@@ -143,11 +143,14 @@ class Input:
         bar = Bar(
             label or "", None if self.is_live else sum(map(os.path.getsize, self._data_paths))
         )
+        tokens = 0
         with live(bar.render, bool(label) and not runtime.quiet):
             for batch in read_many(self.sources, options, bar.on_read):
                 for note in batch.notes:
                     runtime.note(note)
                 batch.notes.clear()
+                batch.tokens_before = tokens
+                tokens += int(batch.offsets[-1])
                 is_large = batch.offsets[-1] * cells_a_token > BATCH_CELLS and len(batch) > 1
                 yield from batch.split(BATCH_CELLS // cells_a_token) if is_large else [batch]
                 bar.on_batch()

@@ -43,6 +43,16 @@ class Parameters:
         return len(self.sources) == self.size**2 and self.backoff is None
 
     @cached_property
+    def allows_every_step(self) -> bool:
+        """From any state to any other, and to the end."""
+        if not (self.start[np.unique(self.owners, return_index=True)[1]].all() and self.end.all()):
+            return False
+        if self.backoff is not None and self.wider is not None:
+            return bool(self.backoff.all() and self.wider.all())
+        states = self.owners.max() + 1
+        return bool(np.count_nonzero(self.transitions) == self.size * states)
+
+    @cached_property
     def by_target(self) -> Ints:
         return self.targets.astype(index_type(self.size)).argsort(kind="stable")
 

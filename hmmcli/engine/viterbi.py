@@ -1,6 +1,5 @@
 """Paths through the states: the best, the K best, and K drawn from the posterior."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -75,8 +74,13 @@ def _follow_detours(
     path[positions[inside] - begin] = turns[inside]
 
 
-def sampled_paths(problem: Problem, count: int, seed: Sequence[int]) -> tuple[Floats, Ints]:
-    """The log-likelihoods, and paths drawn from P(path | tokens), as draw × token."""
+def sampled_paths(
+    problem: Problem, count: int, seed: int, tokens_before: int
+) -> tuple[Floats, Ints]:
+    """The log-likelihoods, and paths drawn from P(path | tokens), as draw × token.
+
+    A token's random numbers depend on its place in the data, and not on how that was cut up.
+    """
     states = _blank_paths(problem, count)
 
     def run(sweep: Sweep) -> None:
@@ -84,8 +88,9 @@ def sampled_paths(problem: Problem, count: int, seed: Sequence[int]) -> tuple[Fl
         for stretch in sweep.stretches:
             sweep.forward(stretch)
             for block in sweep.backwards(stretch):
-                rng = np.random.default_rng([*seed, block.tokens.start, sweep.layout.arithmetic])
-                for drawn in states:
+                stream = np.random.PCG64DXSM(seed).advance(tokens_before + block.tokens.start)
+                for number, drawn in enumerate(states):
+                    rng = np.random.Generator(stream.jumped(number))
                     path = _block_of(drawn, block)
                     sweep.trellis.draw_back(path, rng.random(len(path)))
                     _keep(drawn, block, path)

@@ -28,7 +28,7 @@ def for_model(
         options,
         plain_format=plain_format(model.reads_characters, states, *labels),
         has_model=True,
-        symbols=frozenset().union(*(channel.symbol_numbers for channel in model.channels)),
+        symbols=frozenset(symbols).union(*(channel.symbol_numbers for channel in model.channels)),
         states=states,
         guesses=model.guesses,
         channel_names=tuple(channel.name for channel in model.channels if len(model.channels) > 1),

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import log
+from hmmcli.arrays import divided, log
+from hmmcli.learning import priors
 from hmmcli.learning.e_step import Counts
+from hmmcli.learning.floor import Floor
 from hmmcli.learning.workload import Workload
 from hmmcli.model import Model, Parts
 from hmmcli.model.constraints import Constraints
@@ -27,18 +29,36 @@ class Rules:
     tolerance: float  # the least gain an observed token; 0 never stops early
     accelerated: bool
     constraints: Constraints
+    floor: Floor
     prior: Parts  # counts that are added to the expected ones
     counts_last: bool = True  # if not, a run's last allowed model gets only its likelihood
 
-    def with_prior(self, counts: Counts) -> Parts:
-        return {p: n + self.prior[p] if p in self.prior else n for p, n in counts.parts.items()}
+    def point(self, model: Model, counts: Counts) -> "Point":
+        habits = priors.for_wider_rows(model, counts.parts)
+        return Point(model, counts, self.objective(model, counts, habits), habits)
 
-    def m_step(self, model: Model, counts: Counts) -> Model:
-        return self.constraints.normalised(self.with_prior(counts), model)
+    def objective(self, model: Model, counts: Counts, habits: Parts) -> float:
+        """The log-likelihood plus the log of the prior. Keeping to the habits costs nothing."""
+        total, parts = counts.log_likelihood, model.parts() if self.prior or habits else {}
+        for part, added in self.prior.items():
+            total += float(added[added > 0] @ log(parts[part][added > 0]))
+        for part, added in habits.items():
+            own = divided(added, model.entries(part).totals(added))[added > 0]
+            total += float(added[added > 0] @ (log(parts[part][added > 0]) - log(own)))
+        return total
 
-    def log_prior(self, model: Model) -> float:
-        parts = model.parts() if self.prior else {}
-        return sum(float(n[n > 0] @ log(parts[part][n > 0])) for part, n in self.prior.items())
+    def gain(self, old: "Point", new: "Point") -> float:
+        """In what the update from `old` set out to raise."""
+        if not old.habits:
+            return new.objective - old.objective
+        return self.objective(new.model, new.counts, old.habits) - old.objective
+
+    def m_step(self, point: "Point") -> Model:
+        counts = priors.added(point.counts.parts, self.prior, point.habits)
+        return self.normalised(counts, point.model)
+
+    def normalised(self, weights: Parts, model: Model) -> Model:
+        return self.floor.applied(model, self.constraints.normalised(weights, model))
 
 
 class Iteration(NamedTuple):
@@ -55,6 +75,7 @@ class Point(NamedTuple):
     model: Model
     counts: Counts
     objective: float
+    habits: Parts  # the prior on rows that others back off to
 
 
 class Run:
@@ -96,17 +117,17 @@ class Run:
 
     def _update(self) -> None:
         is_last = len(self.history) == self.rules.max_iterations and not self.rules.counts_last
-        point = self._visit(self.rules.m_step(self.point.model, self.point.counts), not is_last)
+        point = self._visit(self.rules.m_step(self.point), not is_last)
         least = self.rules.tolerance * self.data.tokens
-        self._accept(point, converged=least > 0 and point.objective - self.point.objective < least)
+        self._accept(point, converged=least > 0 and self.rules.gain(self.point, point) < least)
 
     def _extrapolate(self, before: Model) -> None:
-        after = self.rules.m_step(self.point.model, self.point.counts)
+        after = self.rules.m_step(self.point)
         step, parts = squarem(before, self.point.model, after, self._longest_step)
         if step <= 1:
             return
-        point = self._visit(self.rules.constraints.normalised(parts, after))
-        if point.objective >= self.point.objective:
+        point = self._visit(self.rules.normalised(parts, after))
+        if self.rules.gain(self.point, point) >= 0:
             self._longest_step = max(self._longest_step, 2 * step)
             self._accept(point)
         else:
@@ -116,12 +137,12 @@ class Run:
         counts = self.data.expect(model, counting)
         model.cache.clear()  # a search holds many models
         self.passes += 1
-        return Point(model, counts, counts.log_likelihood + self.rules.log_prior(model))
+        return self.rules.point(model, counts)
 
     def _accept(self, point: Point, converged: bool = False) -> None:
         now = perf_counter()
         self._seconds, self._resumed = self._seconds + now - self._resumed, now
-        gain = point.objective - self.point.objective if self.history else None
+        gain = self.rules.gain(self.point, point) if self.history else None
         row = Iteration(
             len(self.history), point.counts.log_likelihood, gain, self._seconds, point.objective
         )

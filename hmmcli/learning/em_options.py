@@ -10,7 +10,6 @@ from hmmcli.errors import (
     check_choice,
     check_list,
     check_range,
-    listed,
     quoted,
     suggestion,
 )
@@ -107,13 +106,6 @@ class EMOptions:
                 raise UserError(
                     f"--{name} is at odds with the model of --init", f"Leave out --{name}."
                 )
-        lacking = [
-            s for s in self.symbols if all(s not in c.symbol_numbers for c in model.channels)
-        ]
-        if lacking:
-            raise UserError(
-                f"--symbols names {listed(lacking)}, which the model lacks", "Add them to it."
-            )
         is_kept = "transitions" in self.freeze or any(
             each[0] == "transitions" for each in model.fixed
         )

@@ -13,7 +13,7 @@ import numpy as np
 from hmmcli.arrays import Floats, Ints, normalised, sums_by
 from hmmcli.learning.baum_welch import Point
 from hmmcli.learning.e_step import Weighted
-from hmmcli.learning.starts import first_order_counts
+from hmmcli.learning.priors import first_order_counts
 from hmmcli.learning.workload import Shard, Workload
 from hmmcli.model import TRANSITIONS, Part
 

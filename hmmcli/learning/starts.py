@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, normalised, sums_by
+from hmmcli.arrays import Floats, Ints, normalised
 from hmmcli.learning.baum_welch import Point
 from hmmcli.learning.e_step import Counts
+from hmmcli.learning.priors import first_order_counts
 from hmmcli.learning.workload import Workload
 from hmmcli.model import SECOND_ORDER, START, TRANSITIONS, Model, Part, Parts
 from hmmcli.model.constraints import Constraints
@@ -27,10 +28,7 @@ class Space(NamedTuple):
     is_blank: bool  # its states have no meaning yet, so they may be rearranged
 
     def model_of(self, weights: Parts) -> Model:
-        parts = self.like.parts()
-        return self.constraints.normalised(
-            {p: n * (parts[p] > 0) for p, n in weights.items()}, self.like
-        )
+        return self.constraints.normalised(weights, self.like)
 
     def smoothed(self, model: Model, share: float) -> Model:
         """With a little of every row spread over all that is allowed, since EM never undoes a 0."""
@@ -66,20 +64,6 @@ def random_starts(space: Space, data: Workload, rng: "np.random.Generator") -> I
                 noise = np.exp(spread * rng.standard_normal(numbers.shape))
                 weights[part] = noise * (data.frequencies(part.channel, numbers.shape[1]) + 0.01)
         yield kind, space.model_of(weights)
-
-
-def first_order_counts(model: Model, counts: Parts) -> Parts:
-    """Counts as they would be without any context or second order."""
-    size, found = len(model.states), {p: n.copy() for p, n in counts.items() if not p.history}
-    for part, numbers in counts.items():
-        if part.history:
-            states, columns, _ = model.entries(part)
-            states, columns = np.broadcast_arrays(states, columns)
-            wider = found[part._replace(history=0)]
-            listed = columns < wider.shape[1]
-            cells = states[listed] * wider.shape[1] + columns[listed]
-            wider += sums_by(cells, numbers[listed], wider.size).reshape(size, -1)
-    return found
 
 
 class _ByState(NamedTuple):

@@ -11,15 +11,16 @@ from hmmcli import limits
 from hmmcli.alphabets import latin_runs, spans
 from hmmcli.arrays import look_up, sums_by
 from hmmcli.data import Data, as_batch
-from hmmcli.encoding import Unknown, encode, missing_tokens
+from hmmcli.encoding import Unknown, encode, missing_tokens, states_named
 from hmmcli.errors import Notify, UserError, check_list, check_range, counted, listed, quoted
 from hmmcli.learning import smoothing as smooth
 from hmmcli.learning.census import Census, in_natural_order
 from hmmcli.learning.counting import LabelCounts, count
+from hmmcli.learning.pooling import pooled
 from hmmcli.model import Model
 from hmmcli.model.validation import read_only
 from hmmcli.results.columns import whole
-from hmmcli.sequences import Batch
+from hmmcli.sequences import UNLABELLED, Batch
 
 _ALPHABET = 50  # more symbols than this are likely to be words
 _MISLABELLED = 0.25  # of the spans; past this, the labels follow no grammar that we know
@@ -114,7 +115,7 @@ def learn_by_counting(
     batches: Sequence[Batch], options: Counting, notify: Notify, everything: Census | None = None
 ) -> Counted:
     """`everything` describes a larger corpus that the model is for, whose `A|B` are two states."""
-    states = everything.states if everything else ()
+    states = _with_implied(everything.states, batches) if everything else ()
     found = _learnt(batches, options, notify, states, {})
     closed = [channel.name for channel in found.model.channels if not channel.classes]
     if not closed:
@@ -125,17 +126,61 @@ def learn_by_counting(
     return _learnt(batches, options, lambda _: None, states, more) if more else found
 
 
+def add_by_counting(
+    tagger: Model,
+    batches: Sequence[Batch],
+    everything: Census,
+    missing: Collection[str],
+    frozen: Collection[str],
+    notify: Notify,
+) -> Model:
+    """The tagger with what these labels teach, new words and new states included."""
+    named = states_named(tagger)
+    if named.keys().isdisjoint(everything.states):
+        problem = f"none of the labels ({listed(sorted(everything.states), 4)}) is a state"
+        remedy = f"The states are {listed(tagger.states)}. Choose the labels with --state-column."
+        raise UserError(problem, remedy, everything.source)
+    lacking = _with_implied(everything.states | set(tagger.states), batches) - named.keys()
+    if lacking:
+        notify(f"the labels add the states {listed(in_natural_order(lacking))}")
+    options = Counting(
+        end=tagger.end is not None,
+        context=max(len(channel.contexts) for channel in tagger.channels),
+        order=1 if tagger.second_order is None else 2,
+        missing=missing,
+    )
+    states = (*tagger.states, *in_natural_order(lacking))
+    new = _learnt(batches, options, notify, states, {}, tagger)
+    tokens = sums_by(new.counts.rows.keys[0], new.counts.rows.counts, len(states))
+    held = tuple((kind,) for kind in frozen)
+    model = pooled(replace(tagger, fixed=tagger.fixed + held), new.model, tokens)
+    return replace(model, fixed=tagger.fixed)
+
+
+def _with_implied(states: set[str], batches: Sequence[Batch]) -> set[str]:
+    """Where some tokens have no label, part of a span shows that the rest must exist."""
+    is_partial = any(batch.labels and UNLABELLED in batch.labels.names for batch in batches)
+    if is_partial and spans.mark_spans(states):
+        return states | spans.implied_labels(states)
+    return states
+
+
 def _learnt(
     batches: Sequence[Batch],
     options: Counting,
     notify: Notify,
     states: Collection[str],
     alphabets: dict[str, Counter[str]],
+    tagger: Model | None = None,
 ) -> Counted:
+    """With a `tagger` to add to, the states keep their order and the text is read as by it."""
     added, is_segmented = options.added, any(batch.format == "segmented" for batch in batches)
     context = int(is_segmented and added is None) if options.context is None else options.context
     mixed_words = None
-    if is_segmented and context and added is None:
+    folds_latin = is_segmented and context and added is None
+    if tagger:
+        folds_latin = tagger.mixed_words is not None
+    if folds_latin:
         mixed_words = tuple(sorted(set().union(*map(_mixed_pairs, batches))))
         batches = [replace(b, channels=[b.channels[0].renamed(latin_runs.fold)]) for b in batches]
     census = Census.of(batches, as_counted=True)
@@ -146,6 +191,8 @@ def _learnt(
             "no token has a label", "Label some, or use train-em --states N.", census.source
         )
     names = spans.WORD_STATES if labels == set(spans.WORD_STATES) else in_natural_order(labels)
+    if tagger:
+        names = tuple(states)
     if options.order > 1:
         limits.check_second_order(len(names), census.source)
     channels = census.blank_channels(len(names), context, options.missing, options.symbols)
@@ -156,7 +203,8 @@ def _learnt(
         problem = "there is nothing to count: no token that is not missing has just one label"
         raise UserError(problem, "Label some, or use train-em --states N.", census.source)
     legal = _grammar(names, counts, notify)
-    if is_segmented or (legal and not legal.end.all()):  # without an end, a span could be left open
+    needs_end = is_segmented or (legal and not legal.end.all())  # or a span could be left open
+    if needs_end and not tagger:
         like = replace(like, end=like.start)
     model = smooth.with_transitions(like, counts, added, legal, options.order)
     if added == 0:

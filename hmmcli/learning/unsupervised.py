@@ -12,14 +12,15 @@ from hmmcli.data import Data, as_batch
 from hmmcli.encoding import Encoded, encode, missing_tokens
 from hmmcli.engine.forward import forward
 from hmmcli.errors import Notify, UserError, counted
-from hmmcli.learning import blanks, new_words, priors
+from hmmcli.learning import alphabet, blanks, new_words, priors
 from hmmcli.learning.baum_welch import Iteration, Point, Rules, Run, Stop
 from hmmcli.learning.census import Census, in_natural_order, nothing_to_learn
 from hmmcli.learning.em_options import EMOptions
+from hmmcli.learning.floor import Floor
 from hmmcli.learning.search import SAMPLE_SHARE, Attempt, Search
-from hmmcli.learning.starts import Space, first_order_counts
+from hmmcli.learning.starts import Space
 from hmmcli.learning.workload import Shard, Shards, Workload
-from hmmcli.model import Model, Parts
+from hmmcli.model import Model
 from hmmcli.model.constraints import Constraints
 from hmmcli.model.validation import read_only
 from hmmcli.results.summaries import information_criteria
@@ -104,10 +105,12 @@ class Training:
         if self._is_blank:
             shape = options.topology, options.clusters, options.order or 1, options.pseudocount > 0
             self.models = [blanks.shaped(model, self.data, *shape) for model in self.models]
-        elif known:
-            self.models = [new_words.learnt(first, known, self.data)]
-        elif options.end and first.end is None:
-            self.models = [blanks.with_end(first, self.data)]
+        else:
+            if options.end and first.end is None:
+                first = blanks.with_end(first, self.data)
+            if known and options.max_iter:
+                first = new_words.learnt(first, known, self.data, options.freeze)
+            self.models = [first]
         self.finished: list[Fit] = []
         self._leaders: dict[int, _Leader] = {}
 
@@ -115,16 +118,18 @@ class Training:
         options = self.options
         constraints = Constraints(model, options.freeze)
         prior = priors.pseudocounts(model, constraints, options.pseudocount)
-        if self._is_blank:
-            prior = priors.added(prior, priors.for_wider_rows(model))
-        elif model.guesses or options.init is None:
-            strength = model.guesses * (_BESIDE_LABELS if options.use_labels else 1)
-            prior = priors.added(prior, priors.anchored(model, self.data.expect(model), strength))
+        if model.guesses or (options.init is None and not self._is_blank):
+            strength = _BESIDE_LABELS if model.guesses else 0
+            anchor = priors.anchored(
+                model, self.data.expect(model), strength, self.data.mean_weight
+            )
+            prior = priors.added(prior, anchor)
         return Rules(
             options.max_iter,
             options.tol,
             options.accelerated,
             constraints,
+            Floor(model, self.data),
             prior,
             self._counts_last,
         )
@@ -169,25 +174,13 @@ class Training:
             )
         else:
             run = Run(model, self.data, rules, see, "given").advance()
-        if self._is_blank and priors.for_wider_rows(model):
-            run = self._with_own_wider_rows(run, space, see)
         fit = self._described(
             _Leader(run, run.point, len(run.history), space), run.stopped or Stop.INTERRUPTED
         )
         return replace(fit, attempts=attempts)
 
-    def _with_own_wider_rows(self, run: Run, space: Space, watch: Callable[[Run], None]) -> Run:
-        """Finishes with each state's plain rows leaning on its own habits, not on the data's."""
-        model, wider = run.point.model, priors.for_wider_rows(space.like)
-        plain = first_order_counts(model, run.rules.with_prior(run.point.counts))
-        rows: Parts = {part: plain[part] for part in wider}
-        model = space.constraints.normalised(rows, model)
-        prior = priors.pseudocounts(space.like, space.constraints, self.options.pseudocount)
-        rules = replace(run.rules, prior=priors.added(prior, priors.for_wider_rows(model)))
-        return Run(model, self.data, rules, watch, "best").advance()
-
     def _described(self, leader: _Leader, stopped: Stop) -> Fit:
-        run, (model, counts, _), iterations, space = leader
+        run, (model, counts, _, _), iterations, space = leader
         log_likelihood, occupancy, options = counts.log_likelihood, counts.occupancy, self.options
         if run.data.length < self.data.length:
             model, log_likelihood = space.smoothed(model, SAMPLE_SHARE), np.nan
@@ -219,12 +212,14 @@ def _starting_models(
     """A model of each size. For a tagger, also each channel's number of labelled words."""
     if not options.use_labels and any(files.collect(_has_labels)):
         notify("the labels in the data were not used; --use-labels would make them fix the states")
-    if options.init is not None:
-        return [_with_columns(options.init, next(files.collect(_columns)))], []
+    if options.init is not None and not options.init.guesses:
+        return [_given(options.init, files, options)], []
     census = Census.pooled(files.collect(Census.of))
-    if not options.sizes:
-        model = _counted(files, census, options, notify)
-        known = [len(channel.symbols) for channel in model.channels] * model.guesses
+    if options.init is not None or not options.sizes:
+        model = _from_labels(files, census, options, notify)
+        if not model.guesses or "emissions" in options.freeze:
+            return [model], []
+        known = [len(channel.symbols) for channel in model.channels]
         return [new_words.with_new_words(model, census, missing_tokens(options.missing))], known
     labels, models = in_natural_order(census.states) if options.use_labels else (), []
     if labels and (len(options.sizes) > 1 or options.sizes[0] < len(labels)):
@@ -244,6 +239,11 @@ def _starting_models(
         )
         models.append(census.blank_model(names, channels, options.end))
     return models, []
+
+
+def _given(model: Model, files: Shards[list[Batch]], options: EMOptions) -> Model:
+    model = _with_columns(model, next(files.collect(_columns)))
+    return alphabet.with_symbols(model, options.symbols, options.freeze)
 
 
 def _columns(batches: list[Batch]) -> dict[str, tuple[str, ...]]:
@@ -266,15 +266,20 @@ def _labelled(batches: list[Batch]) -> list[Batch]:
     return [batch for batch in batches if batch.labels]
 
 
-def _counted(
+def _from_labels(
     files: Shards[list[Batch]], census: Census, options: EMOptions, notify: Notify
 ) -> Model:
-    """What the labelled tokens alone give, with room for the symbols of the rest."""
-    from hmmcli.learning.supervised import Counting, learn_by_counting
+    """What the labelled tokens give, alone or added to a given tagger."""
+    from hmmcli.learning.supervised import Counting, add_by_counting, learn_by_counting
 
-    labelled = [batch for some in files.collect(_labelled) for batch in some]
+    if options.init is not None and not (options.use_labels and census.labels):
+        return _given(options.init, files, options)
     if not census.labels:
         raise UserError("no token has a label", "Label some, or give --states N.", census.source)
+    labelled = [batch for some in files.collect(_labelled) for batch in some]
+    if options.init is not None:
+        given = _given(options.init, files, options)
+        return add_by_counting(given, labelled, census, options.missing, options.freeze, notify)
     counting = Counting(
         "auto", options.end, options.context, options.order or 1, options.symbols, options.missing
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.errors import UserError
+from hmmcli.learning import priors
 from hmmcli.learning.e_step import Counts, Weighted
 from hmmcli.learning.unsupervised import Training
 from hmmcli.learning.workload import Shard
@@ -32,12 +33,13 @@ def first_update(training: Training) -> Update:
     if pooled.log_likelihood == -np.inf:
         data.refuse_impossible(model)
     found = data.shards.collect(partial(_by_sequence, model=model))
+    point = rules.point(model, pooled)
     return Update(
         model,
         [pair for some in found for pair in some],
         pooled,
-        rules.prior,
-        rules.m_step(model, pooled),
+        priors.added(rules.prior, point.habits),
+        rules.m_step(point),
     )
 
 

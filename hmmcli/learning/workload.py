@@ -150,6 +150,7 @@ class Workload:
         self.tokens: float = sum(tokens)
         self.missing: float = sum(missing)
         self.mean_length: float = (self.tokens + self.missing) / (sum(weights) or 1)
+        self.mean_weight: float = (self.tokens + self.missing) / (self.length or 1)  # of a token
         self._longest: int = max(longest)
         self._offsets = dict(zip(keys, offsets_of(list(lengths)).tolist(), strict=False))
 

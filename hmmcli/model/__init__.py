@@ -16,6 +16,7 @@ import numpy as np
 from hmmcli.arrays import Floats, Ints, ranges, sums_by
 
 PARTS = ("start", "transitions", "emissions")
+SLIVER = 1e-18  # what a smoothed model keeps for that which it has no reason to expect
 
 
 class Part(NamedTuple):
@@ -167,6 +168,17 @@ class Model:
     def guesses(self) -> bool:
         """Whether it can take tokens that are not among its symbols."""
         return any(channel.classes for channel in self.channels)
+
+    @property
+    def is_smoothed(self) -> bool:
+        """Whether some of its rows guess, or back off to others."""
+        moves = self.transitions
+        return (
+            self.guesses
+            or self.second_order is not None
+            or any(channel.contexts for channel in self.channels)
+            or (isinstance(moves, SparseTransitions) and moves.wider is not None)
+        )
 
     def parts(self) -> Parts:
         """Every probability that training can move. The end belongs to the transitions' rows."""

@@ -35,6 +35,7 @@ class Constraints:
             old, entries, fixed = parts[part], self._entries[part], self._fixed.get(part)
             if part in self._ties:
                 found = self._pooled(part, found)
+            found = np.where(old > 0, found, 0)  # zeros stay zeros
             if fixed is not None:
                 found = np.where(fixed, 0, found)
             totals = entries.totals(found)

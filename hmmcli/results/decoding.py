@@ -1,6 +1,6 @@
 """Which states produced sequences."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Literal, NamedTuple, get_args
 
@@ -31,7 +31,7 @@ def decode(
     posteriors: bool = False,
     top: int | None = None,
     sample: int | None = None,
-    seed: int | Sequence[int] = 0,
+    seed: int = 0,
     state: str | None = None,
     labels: Data | None = None,
     use_labels: bool = False,
@@ -41,6 +41,7 @@ def decode(
 ) -> Decoding:
     """The most probable path of each sequence, or its most probable state at each token."""
     check_options(method, top, sample)
+    check_range("seed", seed, 0)
     encoded = _encoded(model, data, labels, use_labels, missing, unknown)
     encoded.batch.check_cells(len(model.states) * posteriors + (top or sample or 0))
     problem = encoded.problem(jobs)
@@ -53,7 +54,7 @@ def decode(
         scores, has_path = _scored(model, problem, states), gamma.totals > -np.inf
         return Decoding(encoded, states, scores, has_path, gamma.table, None, gamma.track)
     if sample:
-        totals, nodes = sampled_paths(problem, sample, np.ravel(seed).tolist())
+        totals, nodes = sampled_paths(problem, sample, seed, encoded.batch.tokens_before)
         paths = _states_of(model, nodes)
         ranked = np.column_stack([path_log_probabilities(problem, path) for path in nodes])
     else:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -94,6 +95,7 @@ class Score:
 
     def __init__(self, model: Model) -> None:
         self._states, self._has_spans = model.states, spans.mark_spans(model.states)
+        self._composed = {normalize("NFC", state) for state in model.states}
         self._all, self._unknown = Confusions(), Confusions()
         self._names: set[str] = set()
         self._spans: list[Counter[str]] = [
@@ -106,7 +108,7 @@ class Score:
         batch, predicted = decoding.batch, decoding.named(NO_ANSWER).composed()
         labels = batch.labels
         assert labels is not None
-        if set(labels.names).isdisjoint(predicted.names):  # they may name groups, as BED files do
+        if self._composed.isdisjoint(labels.names):  # they may name groups, as BED files do
             predicted = predicted.renamed(group_of)
         self._names.update(predicted.names)
         weights = None if batch.weights is None else batch.weights.repeat(batch.lengths)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 QUANTILES = (0, 0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 1)
 KEPT_SCORES = 500_000
 _NAMED = 10
+_GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ / φ, whose multiples spread evenly in no cycle
 
 
 class Sizes:
@@ -68,23 +69,28 @@ class Quantiles:
     def __init__(self, most: int = KEPT_SCORES) -> None:
         self._most, self._kept_share, self._count = most, 1.0, 0
         self._scores: list[Floats] = []
+        self._lots: list[Floats] = []  # a score is kept while its lot is under the kept share
         self._extremes = np.array([np.inf, -np.inf])
+        self._seen = 0
 
     def add(self, scores: Floats) -> None:
         low, high = self._extremes
         self._extremes[:] = scores.min(initial=low), scores.max(initial=high)
-        self._keep(scores, self._kept_share)
+        # Lots go by a score's place in the data, so that how a pipe pauses changes nothing.
+        places = np.arange(self._seen, self._seen + len(scores), dtype=np.uint64)
+        self._seen += len(scores)
+        self._keep(scores, places * _GOLDEN_STEP / 2**64)
         while self._count > self._most:
-            held, self._scores, self._count = np.concatenate(self._scores), [], 0
+            scores, lots = np.concatenate(self._scores), np.concatenate(self._lots)
+            self._scores, self._lots, self._count = [], [], 0
             self._kept_share /= 2
-            self._keep(held, 0.5)
+            self._keep(scores, lots)
 
-    def _keep(self, scores: Floats, share: float) -> None:
-        if share < 1:
-            rng = np.random.default_rng([self._count, len(scores)])
-            scores = scores[rng.random(len(scores)) < share]
-        self._scores.append(scores)
-        self._count += len(scores)
+    def _keep(self, scores: Floats, lots: Floats) -> None:
+        is_kept = lots <= self._kept_share
+        self._scores.append(scores[is_kept])
+        self._lots.append(lots[is_kept])
+        self._count += len(self._scores[-1])
 
     def fields(self) -> dict[str, float]:
         """Scores that occur, such that at most that share of sequences lies below each."""
