@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 import hmmcli
-from hmmcli.results.sampling import samples
+from hmmcli.inference.sampling import samples
 
 KINDS = ("dense", "sticky", "banded", "ring", "blocks", "left-to-right", "profile", "gene")
 

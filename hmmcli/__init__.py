@@ -11,16 +11,16 @@ if TYPE_CHECKING:
     from hmmcli.formats.model_files import load as load
     from hmmcli.formats.model_files import save as save
     from hmmcli.formats.reading import read as read
-    from hmmcli.learning.supervised import train_supervised as train_supervised
-    from hmmcli.learning.unsupervised import train_em as train_em
+    from hmmcli.inference.classification import classify as classify
+    from hmmcli.inference.decoding import decode as decode
+    from hmmcli.inference.decoding import posteriors as posteriors
+    from hmmcli.inference.evaluation import evaluate as evaluate
+    from hmmcli.inference.prediction import predict as predict
+    from hmmcli.inference.sampling import sample as sample
     from hmmcli.model import Model as Model
     from hmmcli.model.validation import make_model as make_model
-    from hmmcli.results.classification import classify as classify
-    from hmmcli.results.decoding import decode as decode
-    from hmmcli.results.decoding import posteriors as posteriors
-    from hmmcli.results.evaluation import evaluate as evaluate
-    from hmmcli.results.prediction import predict as predict
-    from hmmcli.results.sampling import sample as sample
+    from hmmcli.training.supervised.train import train_supervised as train_supervised
+    from hmmcli.training.unsupervised import train_em as train_em
 
 __version__ = "0.3.0"
 
@@ -31,14 +31,14 @@ _HOMES = {
     "load": "formats.model_files",
     "save": "formats.model_files",
     "read": "formats.reading",
-    "evaluate": "results.evaluation",
-    "decode": "results.decoding",
-    "posteriors": "results.decoding",
-    "predict": "results.prediction",
-    "classify": "results.classification",
-    "sample": "results.sampling",
-    "train_supervised": "learning.supervised",
-    "train_em": "learning.unsupervised",
+    "evaluate": "inference.evaluation",
+    "decode": "inference.decoding",
+    "posteriors": "inference.decoding",
+    "predict": "inference.prediction",
+    "classify": "inference.classification",
+    "sample": "inference.sampling",
+    "train_supervised": "training.supervised.train",
+    "train_em": "training.unsupervised",
 }
 
 

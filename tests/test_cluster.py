@@ -16,7 +16,8 @@ from test_builds import copy_without
 from test_processes import start, wait_for
 
 from hmmcli import load
-from hmmcli.learning import cluster, search
+from hmmcli.training.em import cluster
+from hmmcli.training.search import race as search
 
 FILES = [f"part{n}.txt" for n in range(4)]
 ENDLESS = "--tol", 0, "--max-iter", 10**8

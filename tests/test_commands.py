@@ -13,7 +13,7 @@ from pytest import approx
 
 from hmmcli import limits
 from hmmcli.cli import inputs
-from hmmcli.results.summaries import Quantiles
+from hmmcli.inference.summaries import Quantiles
 
 JSON = "--format", "json"
 

@@ -9,7 +9,7 @@ from oracle import random_chain
 from pytest import approx
 
 from hmmcli import load
-from hmmcli.learning import search
+from hmmcli.training.search import race as search
 
 MOVES = [[0.95, 0.03, 0.02], [0.1, 0.85, 0.05], [0.2, 0.1, 0.7]]
 EMISSIONS = [[0.8, 0.1, 0.05, 0.05], [0.05, 0.7, 0.2, 0.05], [0.05, 0.05, 0.1, 0.8]]

@@ -127,7 +127,7 @@ def test_a_bug_is_not_a_failed_check(monkeypatch):
     def broken(*_):
         raise EOFError
 
-    monkeypatch.setattr("hmmcli.results.evaluation.evaluate", broken)
+    monkeypatch.setattr("hmmcli.inference.evaluation.evaluate", broken)
     assert "Traceback" in hmmcli("evaluate", general(), "-s", "x", status=70).err
 
 

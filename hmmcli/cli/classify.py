@@ -16,8 +16,8 @@ from hmmcli.cli.outputs import TABULAR, Destination
 from hmmcli.display import summaries
 from hmmcli.errors import UserError, check_range, listed
 from hmmcli.formats.model_files import load
-from hmmcli.results import classification
-from hmmcli.results.classification import Classification, ClassificationSummary
+from hmmcli.inference import classification
+from hmmcli.inference.classification import Classification, ClassificationSummary
 
 
 def classify(

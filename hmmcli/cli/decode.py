@@ -28,12 +28,12 @@ from hmmcli.display import summaries
 from hmmcli.errors import UserError, check_range, listed
 from hmmcli.formats.model_files import load
 from hmmcli.formats.writers import LAYOUTS, laid_out
+from hmmcli.inference import decoding
+from hmmcli.inference.decoding import Method
+from hmmcli.inference.paths import Decoding
+from hmmcli.inference.scoring import Score
+from hmmcli.inference.summaries import DecodingSummary
 from hmmcli.model import Model
-from hmmcli.results import decoding
-from hmmcli.results.decoding import Method
-from hmmcli.results.paths import Decoding
-from hmmcli.results.scoring import Score
-from hmmcli.results.summaries import DecodingSummary
 
 _FORMATS = (*TABULAR, "tagged", "words", "spans", "columns", "conllu", "bed", "bedgraph")
 _COUNT = partial(typer.Option, min=1, max=limits.TOP_PATHS, metavar="K")
@@ -84,7 +84,7 @@ class Wanted:
 
     def check_model(self, model: Model, output_format: str) -> None:
         if output_format == "spans":
-            from hmmcli.results.spans import check_marks_spans
+            from hmmcli.inference.spans import check_marks_spans
 
             check_marks_spans(model)
         if output_format == "bedgraph":
@@ -169,7 +169,7 @@ def _write(
     wanted: Wanted,
 ) -> None:
     if destination.format == "spans":
-        from hmmcli.results.spans import Spans
+        from hmmcli.inference.spans import Spans
 
         destination.write_results(map(Spans, results), fields)
     elif destination.format in LAYOUTS and not (wanted.posteriors or wanted.top or wanted.sample):

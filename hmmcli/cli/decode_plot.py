@@ -9,10 +9,10 @@ import numpy as np
 
 from hmmcli.arrays import Floats, Ints
 from hmmcli.cli.options import PlotPath, option
+from hmmcli.data.sequences import Batch
 from hmmcli.errors import Notify, UserError, quoted
+from hmmcli.inference.paths import Decoding
 from hmmcli.model import Model
-from hmmcli.results.paths import Decoding
-from hmmcli.sequences import Batch
 
 _MANY = 10  # sequences
 _SHORT = 2000  # tokens

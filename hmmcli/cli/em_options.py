@@ -9,9 +9,9 @@ import typer
 from hmmcli.cli.options import Context, End, Order, Seed, Symbols, UseLabels, names_in, option
 from hmmcli.errors import Notify, UserError, quoted
 from hmmcli.formats.model_files import load
-from hmmcli.learning.blanks import Topology
-from hmmcli.learning.em_options import EMOptions
 from hmmcli.model import PARTS
+from hmmcli.training.options import EMOptions
+from hmmcli.training.search.blanks import Topology
 
 
 @dataclass

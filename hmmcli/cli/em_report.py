@@ -8,10 +8,10 @@ from hmmcli.display import summaries, training
 from hmmcli.display.models import states_table
 from hmmcli.display.tables import SCREENFUL, Block
 from hmmcli.errors import listed
-from hmmcli.learning.unsupervised import Fit
-from hmmcli.learning.workload import Workload
-from hmmcli.results import structure
-from hmmcli.results.columns import table_of, whole
+from hmmcli.inference import structure
+from hmmcli.inference.columns import table_of, whole
+from hmmcli.training.em.corpus import Workload
+from hmmcli.training.unsupervised import Fit
 
 
 def report(destination: Destination, fit: Fit, data: Workload) -> dict[str, Any]:

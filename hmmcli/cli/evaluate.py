@@ -21,12 +21,12 @@ from hmmcli.cli.options import (
     format_option,
 )
 from hmmcli.cli.outputs import TABULAR, Destination, traced
+from hmmcli.data.encoding import Unknown
 from hmmcli.display import summaries
-from hmmcli.encoding import Unknown
 from hmmcli.formats.model_files import load
-from hmmcli.results import evaluation
-from hmmcli.results.evaluation import CELLS_A_STEP, Evaluation, Method
-from hmmcli.results.summaries import EvaluationSummary
+from hmmcli.inference import evaluation
+from hmmcli.inference.evaluation import CELLS_A_STEP, Evaluation, Method
+from hmmcli.inference.summaries import EvaluationSummary
 
 
 def evaluate(

@@ -9,13 +9,13 @@ from typing import Annotated, Any, Literal
 import typer
 
 from hmmcli.cli.options import Runtime, named_values, option
+from hmmcli.data.sequences import Batch
 from hmmcli.display.progress import Bar, live
 from hmmcli.errors import UserError
 from hmmcli.formats.readers import Data, Inline, Parallel, read_many
 from hmmcli.formats.readers.options import InputFormat, ReadOptions
 from hmmcli.formats.reading import for_model
 from hmmcli.model import Model
-from hmmcli.sequences import Batch
 
 BATCH_CELLS = 1 << 23  # numbers that a batch's results may take
 

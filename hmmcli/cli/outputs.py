@@ -8,7 +8,7 @@ from hmmcli.display.tables import Block, Page
 from hmmcli.errors import UserError, quoted
 from hmmcli.formats import files
 from hmmcli.formats.extensions import kind_of
-from hmmcli.results.columns import Result, Table
+from hmmcli.inference.columns import Result, Table
 
 TABULAR = ("table", "tsv", "csv", "json", "jsonl")
 REPORTS = ("table", "tsv", "csv", "json")
@@ -94,7 +94,7 @@ def traced(drawer: Drawer[Any] | None, of_viterbi: bool) -> Drawer[Any]:
     """Draws each batch's working before its results."""
     from hmmcli.display.results import tabulated
     from hmmcli.display.trace import sequence_tables
-    from hmmcli.results.working import working
+    from hmmcli.inference.working import working
 
     def blocks(page: Page, results: Iterable[Any]) -> Iterator[Block]:
         for result in results:

@@ -10,10 +10,10 @@ from hmmcli.cli.inputs import Input, UnknownPolicy
 from hmmcli.cli.options import ModelPath, OutputPath, Runtime, check_outputs, format_option
 from hmmcli.cli.outputs import TABULAR, Destination
 from hmmcli.display import summaries
-from hmmcli.expansion import expanded
 from hmmcli.formats.model_files import load
-from hmmcli.results import prediction
-from hmmcli.results.prediction import Prediction
+from hmmcli.inference import prediction
+from hmmcli.inference.prediction import Prediction
+from hmmcli.model.expansion import expanded
 
 
 def predict(

@@ -10,7 +10,7 @@ from hmmcli.cli.outputs import Destination
 from hmmcli.display.progress import Bar, live
 from hmmcli.formats.model_files import load
 from hmmcli.formats.writers import LAYOUTS, cannot_hold, laid_out
-from hmmcli.results.sampling import DEFAULT_LENGTH, samples
+from hmmcli.inference.sampling import DEFAULT_LENGTH, samples
 
 _FORMATS = ("tokens", "chars", "fasta", "tagged", "columns", "csv", "tsv", "json", "jsonl")
 

@@ -11,10 +11,10 @@ from hmmcli.errors import UserError
 from hmmcli.formats.extensions import MODEL, kind_of
 from hmmcli.formats.model_files import check_model_name, load, save
 from hmmcli.formats.model_files.dot import dot_lines
+from hmmcli.inference import structure
+from hmmcli.inference.columns import table_of
 from hmmcli.model import Model
 from hmmcli.model.constraints import Constraints
-from hmmcli.results import structure
-from hmmcli.results.columns import table_of
 
 _FORMATS = (*REPORTS, "dot")
 

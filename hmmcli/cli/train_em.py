@@ -25,6 +25,7 @@ from hmmcli.cli.options import (
     option,
 )
 from hmmcli.cli.training_output import ReportFormat, report_destination
+from hmmcli.data.sequences import Batch
 from hmmcli.display.progress import live
 from hmmcli.display.tables import error_console
 from hmmcli.display.training import Monitor
@@ -32,10 +33,9 @@ from hmmcli.errors import UserError
 from hmmcli.formats.model_files import check_room, save
 from hmmcli.formats.readers import check_intervals, read_all
 from hmmcli.formats.readers.options import ReadOptions
-from hmmcli.learning.baum_welch import Run, Stop
-from hmmcli.learning.unsupervised import Fit, Training
-from hmmcli.learning.workload import Shards
-from hmmcli.sequences import Batch
+from hmmcli.training.em.baum_welch import Run, Stop
+from hmmcli.training.em.corpus import Shards
+from hmmcli.training.unsupervised import Fit, Training
 
 
 def train_em(
@@ -93,7 +93,7 @@ def train_em(
         check_room(output, training.models[-1])
         if trace:
             from hmmcli.display.trace import update_tables
-            from hmmcli.learning.working import first_update
+            from hmmcli.training.em.working import first_update
 
             destination.draw(lambda _: update_tables(first_update(training)))
         try:
@@ -132,7 +132,7 @@ def _files(
             "workers cannot read standard input or -s", "Put the data in files that they can see."
         )
     need_extra("distributed", "cluster", "--scheduler")
-    from hmmcli.learning.cluster import ids_of, notes_of, on_cluster
+    from hmmcli.training.em.cluster import ids_of, notes_of, on_cluster
 
     with on_cluster(scheduler, source.sources) as sources:
         files = sources.transform(partial(read_all, options=replace(options, folder=os.getcwd())))

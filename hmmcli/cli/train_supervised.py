@@ -18,8 +18,8 @@ from hmmcli.cli.options import (
 from hmmcli.cli.training_output import ReportFormat, report_destination
 from hmmcli.display import summaries
 from hmmcli.formats.model_files import save
-from hmmcli.learning.supervised import Counting, learn_by_counting
-from hmmcli.results.columns import table_of
+from hmmcli.inference.columns import table_of
+from hmmcli.training.supervised.train import Counting, learn_by_counting
 
 
 def train_supervised(

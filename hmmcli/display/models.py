@@ -7,9 +7,9 @@ from rich.text import Text
 
 from hmmcli.display.tables import Block, Cell, Grid, Page, name, number, shaded
 from hmmcli.errors import counted
+from hmmcli.inference.structure import StateProfile
 from hmmcli.model import START, Model
 from hmmcli.model.rows import BACKOFF, UNKNOWN, Rows, named_rows
-from hmmcli.results.structure import StateProfile
 
 _MOST_COLUMNS = 24
 _MOST_HISTORIES = 64  # rows after a context or a pair, even in a pipe

@@ -7,8 +7,8 @@ from rich.text import Text
 
 from hmmcli.display.results import MISSING_MARK
 from hmmcli.display.tables import Block, Page, name, number, the_rest
-from hmmcli.results.columns import probability
-from hmmcli.results.paths import Decoding
+from hmmcli.inference.columns import probability
+from hmmcli.inference.paths import Decoding
 
 _COLOURS = ("cyan", "yellow", "green", "magenta", "blue", "red")
 

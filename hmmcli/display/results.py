@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from rich.text import Text
 
+from hmmcli.data.sequences import Coded
 from hmmcli.display.summaries import label
 from hmmcli.display.tables import Block, Cell, Grid, Page, name, number, shaded, the_rest
-from hmmcli.results.columns import ByName, Column, Probabilities, Result, Table, probability
-from hmmcli.sequences import Coded
+from hmmcli.inference.columns import ByName, Column, Probabilities, Result, Table, probability
 
 MISSING_MARK = "·"
 _MOST_NAMED_COLUMNS = 12

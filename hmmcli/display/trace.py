@@ -7,16 +7,16 @@ import numpy as np
 from rich.text import Text
 
 from hmmcli.arrays import Floats
+from hmmcli.data.encoding import Encoded
 from hmmcli.display.results import MISSING_MARK
 from hmmcli.display.tables import Block, Cell, Grid, name
-from hmmcli.encoding import Encoded
 from hmmcli.engine.textbook import ForwardBackward, ViterbiTables
+from hmmcli.inference.columns import probability
 from hmmcli.model import Model, Parts
 from hmmcli.model.rows import named_rows
-from hmmcli.results.columns import probability
 
 if TYPE_CHECKING:
-    from hmmcli.learning.working import Update
+    from hmmcli.training.em.working import Update
 
 _SUMS = {"start": "γ at the first token", "transitions": "Σ ξ", "emissions": "Σ γ at each symbol"}
 

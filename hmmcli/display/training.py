@@ -11,8 +11,8 @@ from rich.text import Text
 from hmmcli.display.summaries import figure, label
 from hmmcli.display.tables import Grid, error_console, number
 from hmmcli.errors import counted
-from hmmcli.learning.baum_welch import Iteration, Run
-from hmmcli.learning.unsupervised import Fit
+from hmmcli.training.em.baum_welch import Iteration, Run
+from hmmcli.training.unsupervised import Fit
 
 _LOG_ROWS = 20
 _LIVE_ROWS = 10

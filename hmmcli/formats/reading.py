@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 from unicodedata import normalize
 
-from hmmcli.data import joined
+from hmmcli.data.python import joined
+from hmmcli.data.sequences import Batch
 from hmmcli.errors import check_choice
 from hmmcli.formats import readers
 from hmmcli.formats.readers.options import InputFormat, ReadOptions, plain_format
 from hmmcli.model import Model
-from hmmcli.sequences import Batch
 
 
 def for_model(

@@ -10,9 +10,9 @@ from hmmcli.arrays import Floats
 from hmmcli.display.models import busiest
 from hmmcli.display.plots import drawing, label
 from hmmcli.errors import Notify
+from hmmcli.inference.structure import StateProfile
 from hmmcli.model import Model
 from hmmcli.model.rows import END
-from hmmcli.results.structure import StateProfile
 
 _MOST_CELLS = 40  # along one side of a heat map
 _MOST_CHANNELS = 24

@@ -6,12 +6,12 @@ from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from hmmcli.arrays import Floats, Ints, divided, look_up, ranges, sums_by
+from hmmcli.data.sequences import code
 from hmmcli.display.plots import BLUE, GREY, ORANGE, drawing, label
 from hmmcli.display.tables import name
 from hmmcli.errors import Notify
+from hmmcli.inference.paths import Decoding
 from hmmcli.model import Model, group_of
-from hmmcli.results.paths import Decoding
-from hmmcli.sequences import code
 
 _BINS = 900
 _MOST_TRACKS = 16

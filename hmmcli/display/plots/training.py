@@ -5,7 +5,7 @@ from matplotlib.ticker import MaxNLocator
 
 from hmmcli.display.plots import BLUE, GREY, ORANGE, drawing
 from hmmcli.errors import Notify
-from hmmcli.learning.unsupervised import Fit
+from hmmcli.training.unsupervised import Fit
 
 
 def plot_training(path: str, chosen: Fit, notify: Notify) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 from hmmcli import limits
 from hmmcli.errors import UserError
 from hmmcli.formats.text import visible
+from hmmcli.inference.structure import StateProfile
 from hmmcli.model import Model
-from hmmcli.results.structure import StateProfile
 
 MOST_ARROWS = 150  # beyond a state's likeliest; more cannot be read, nor laid out in good time
 _LONGEST_NAME = 60

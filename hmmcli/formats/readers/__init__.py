@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
+from hmmcli.data.sequences import Batch
 from hmmcli.errors import UserError
 from hmmcli.formats.files import split_extension
 from hmmcli.formats.readers import plain_text
 from hmmcli.formats.readers.labels import settle_labels
 from hmmcli.formats.readers.options import InputFormat, ReadOptions, Source, flag
 from hmmcli.formats.readers.text import OnRead, display_name, read_chunks
-from hmmcli.sequences import Batch
 
 if TYPE_CHECKING:
     from hmmcli.formats.readers.bed import Intervals

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import index_type
+from hmmcli.data.sequences import EITHER, UNLABELLED, Batch, Coded
 from hmmcli.errors import UserError, quoted, suggestion
 from hmmcli.formats.readers.options import Source
 from hmmcli.model import group_of
-from hmmcli.sequences import EITHER, UNLABELLED, Batch, Coded
 
 BACKGROUND, FEATURE = "background", "feature"
 _NOT_AN_INTERVAL = re.compile(r"\s*($|#|(track|browser)(\s|$))")

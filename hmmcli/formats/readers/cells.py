@@ -7,10 +7,10 @@ from math import isfinite
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints
+from hmmcli.data.sequences import MISSING, Coded
 from hmmcli.errors import quoted
 from hmmcli.formats.readers.options import Source
 from hmmcli.formats.spreadsheets import unguarded
-from hmmcli.sequences import MISSING, Coded
 
 NOT_AVAILABLE = "NA"  # R's empty cell
 _WHOLE = re.compile(r"(-?\d+)(?:\.0+|,0)")  # as pandas writes integers in a column with a gap

@@ -10,9 +10,9 @@ import numpy as np
 
 from hmmcli.alphabets.spans import WORD_STATES
 from hmmcli.arrays import Ints, index_type, offsets_of
+from hmmcli.data.sequences import UNLABELLED, Batch, Coded, Origins
 from hmmcli.formats.readers.options import Source
 from hmmcli.formats.readers.words import by_lines
-from hmmcli.sequences import UNLABELLED, Batch, Coded, Origins
 
 _RUN = 1 << 18
 _LONGEST_MEAN_WORD = 8  # characters; raw text has a few spaces too, around Latin words

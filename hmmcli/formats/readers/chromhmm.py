@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from hmmcli.arrays import Ints
+from hmmcli.data.sequences import MISSING, Batch, Coded, Origins
 from hmmcli.errors import counted, listed, quoted, suggestion
 from hmmcli.formats.readers.options import Source
 from hmmcli.formats.readers.remembered import recalled, to_remember
-from hmmcli.sequences import MISSING, Batch, Coded, Origins
 
 BIN_SIZE = 200
 _VALUES = ["0", "1", MISSING]

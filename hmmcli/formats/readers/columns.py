@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Ints, ranges
+from hmmcli.data.sequences import SLOT, Batch, Coded, Echo, Origins, code
 from hmmcli.errors import UserError, counted, quoted, suggestion
 from hmmcli.formats.readers.options import ReadOptions, Source
 from hmmcli.formats.readers.remembered import recalled, to_remember
-from hmmcli.sequences import SLOT, Batch, Coded, Echo, Origins, code
 
 _UP_TO_LAST_BLANK_LINE = re.compile(r"(?s:.*)\n[^\S\n]*\n")
 _SPACE_AS_TOKEN = re.compile(r"([^\S\0-\x7f]) ")  # such as the ideographic space

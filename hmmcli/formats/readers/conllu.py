@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hmmcli.data.sequences import SLOT, UNLABELLED, Batch, Coder, Echo, Origins
 from hmmcli.formats.readers.columns import column_index, last_sequence, runs_of_lines, shared_column
 from hmmcli.formats.readers.options import ReadOptions, Source
 from hmmcli.formats.readers.remembered import recalled, to_remember
-from hmmcli.sequences import SLOT, UNLABELLED, Batch, Coder, Echo, Origins
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _OWN_FIELDS = re.compile(r"\s*#\s*global\.columns\s*=(.*)")

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Ints, offsets_of
+from hmmcli.data.sequences import Batch, Coded, Origins
 from hmmcli.errors import UserError
 from hmmcli.formats.readers.cells import as_values, check_filled, weights_of
 from hmmcli.formats.readers.options import Source
-from hmmcli.sequences import Batch, Coded, Origins
 
 
 class Events(NamedTuple):

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import orjson
 
+from hmmcli.data.sequences import MISSING, Batch, Coder
 from hmmcli.errors import listed, quoted, suggestion
 from hmmcli.formats.readers.columns import runs_of_lines
 from hmmcli.formats.readers.events import Events, require_state_column, sequences_of
 from hmmcli.formats.readers.options import Source
 from hmmcli.formats.readers.remembered import recalled, to_remember
-from hmmcli.sequences import MISSING, Batch, Coder
 
 Records = dict[int, dict[str, Any]]  # by line
 

@@ -1,8 +1,8 @@
 """What a missing label means, in every format."""
 
+from hmmcli.data.sequences import UNLABELLED, Batch
 from hmmcli.errors import UserError, quoted
 from hmmcli.formats.readers.options import ReadOptions
-from hmmcli.sequences import UNLABELLED, Batch
 
 
 def settle_labels(batch: Batch, options: ReadOptions) -> None:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Ints, index_type, offsets_of, ranges
+from hmmcli.data.sequences import MISSING, Batch, Coded, Origins, concatenated
 from hmmcli.errors import UserError, counted, quoted
 from hmmcli.formats.readers.options import InputFormat, ReadOptions
-from hmmcli.sequences import MISSING, Batch, Coded, Origins, concatenated
 
 _SAME_SEQUENCES = "Give every channel's file the same sequences."
 

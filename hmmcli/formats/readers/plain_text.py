@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, pairwise
 
 from hmmcli.alphabets.unknown_tokens import FORMS, likely_format
+from hmmcli.data.sequences import EITHER, UNLABELLED
 from hmmcli.formats.readers.options import InputFormat, ReadOptions, Source
 from hmmcli.formats.readers.text import BREAK
-from hmmcli.sequences import EITHER, UNLABELLED
 
 _LOOKED_AT = 20_000  # characters
 _ENOUGH_LINES = 20  # to judge a stream that has not ended

@@ -7,6 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from hmmcli.data.sequences import Batch, Coder
 from hmmcli.errors import UserError, counted
 from hmmcli.formats.readers.cells import tidied
 from hmmcli.formats.readers.events import Events, require_state_column, sequences_of
@@ -23,7 +24,6 @@ from hmmcli.formats.readers.table_rows import (
 )
 from hmmcli.formats.readers.text import Block
 from hmmcli.formats.readers.wide import read_wide
-from hmmcli.sequences import Batch, Coder
 
 _ENOUGH_ROWS = 10  # to judge a stream that has not ended
 

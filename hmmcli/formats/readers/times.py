@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from hmmcli.arrays import Ints
+from hmmcli.data.sequences import Coded
 from hmmcli.errors import quoted
 from hmmcli.formats.readers.cells import number
 from hmmcli.formats.readers.options import Source
-from hmmcli.sequences import Coded
 
 _MONTH = re.compile(r"\d{4}-\d\d")
 _TIME_OF_DAY = re.compile(r"\d\d:\d\d")

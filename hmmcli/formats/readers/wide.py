@@ -6,6 +6,7 @@ from itertools import chain, compress
 import numpy as np
 
 from hmmcli.arrays import Flags, Ints, look_up, offsets_of, ranges
+from hmmcli.data.sequences import Batch, Coded, Coder, Origins, Sheet, code
 from hmmcli.errors import quoted
 from hmmcli.formats.readers.cells import as_values, check_filled, tidied, weights_of
 from hmmcli.formats.readers.options import Source
@@ -13,7 +14,6 @@ from hmmcli.formats.readers.table_columns import cell_at
 from hmmcli.formats.readers.table_layout import Layout
 from hmmcli.formats.readers.table_rows import Rows
 from hmmcli.formats.spreadsheets import unguarded
-from hmmcli.sequences import Batch, Coded, Coder, Origins, Sheet, code
 
 
 def read_wide(source: Source, layout: Layout, runs: Iterator[Rows]) -> Iterator[Batch]:

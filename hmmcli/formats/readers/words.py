@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from hmmcli.arrays import Ints
+from hmmcli.data.sequences import Batch, Coded, Origins, code
 from hmmcli.errors import UserError, quoted
 from hmmcli.formats.readers.options import Source
-from hmmcli.sequences import Batch, Coded, Origins, code
 
 _RUN = 1 << 16
 _SPACE = re.compile(r"\s")

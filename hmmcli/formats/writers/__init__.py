@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from hmmcli.data.sequences import Coded
 from hmmcli.errors import UserError, quoted
-from hmmcli.sequences import Coded
 
 if TYPE_CHECKING:
-    from hmmcli.results.paths import Decoding
+    from hmmcli.inference.paths import Decoding
 
 # Formats that lay tokens and states out in their own way. Each has a function of its name.
 LAYOUTS = {

@@ -8,11 +8,11 @@ from unicodedata import normalize
 import numpy as np
 
 from hmmcli.arrays import ranges
+from hmmcli.data.sequences import SLOT, Batch, Coded, Echo
 from hmmcli.formats.text import visible
 from hmmcli.formats.writers import check_held, is_word
 from hmmcli.formats.writers.joining import each_joined, followed, interleaved
-from hmmcli.results.paths import Decoding
-from hmmcli.sequences import SLOT, Batch, Coded, Echo
+from hmmcli.inference.paths import Decoding
 
 _NO_STATE = "_"
 _BLANK_END = re.compile(r"\n\s*\n$")

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from hmmcli.data.sequences import Coded
 from hmmcli.errors import quoted
 from hmmcli.formats.numbers import exact_forms
 from hmmcli.formats.spreadsheets import guarded
 from hmmcli.formats.text import visible
 from hmmcli.formats.writers import cannot_hold
 from hmmcli.formats.writers.joining import each_joined
-from hmmcli.results.columns import ByName, Column, Paths, Probabilities, Table, values_of
-from hmmcli.sequences import Coded
+from hmmcli.inference.columns import ByName, Column, Paths, Probabilities, Table, values_of
 
 _NEEDS_QUOTES = re.compile(r'[,;\t"\n\r]')
 _NEEDS_CARE = re.compile(r"""[\\,;"]|\0[=+@'-]""")

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from hmmcli.arrays import Ints, offsets_of, stretch_sums
-from hmmcli.results.columns import SLICE
-from hmmcli.sequences import Coded
+from hmmcli.data.sequences import Coded
+from hmmcli.inference.columns import SLICE
 
 
 def interleaved(*columns: Coded) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from hmmcli.results.columns import Result
+from hmmcli.inference.columns import Result
 
 
 def _dumped(value: Any, option: int = 0) -> str:

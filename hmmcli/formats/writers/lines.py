@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from hmmcli.alphabets import spans
+from hmmcli.data.sequences import EITHER, Batch, Coded
 from hmmcli.errors import UserError, listed
 from hmmcli.formats.writers import check_held, is_word
 from hmmcli.formats.writers.joining import each_joined, followed, interleaved
+from hmmcli.inference.paths import Decoding
 from hmmcli.model.rows import UNKNOWN
-from hmmcli.results.paths import Decoding
-from hmmcli.sequences import EITHER, Batch, Coded
 
 _FASTA_WIDTH = 70
 _UNKNOWN = {"chars": "\ufffd", "fasta": "X"}

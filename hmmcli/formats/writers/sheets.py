@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from hmmcli.data.sequences import Coded, Sheet
 from hmmcli.errors import UserError
 from hmmcli.formats.writers.delimited import csv_cell, delimited
 from hmmcli.formats.writers.joining import each_joined
-from hmmcli.results.paths import Decoding
-from hmmcli.sequences import Coded, Sheet
+from hmmcli.inference.paths import Decoding
 
 
 def _header(result: Decoding) -> str | None:

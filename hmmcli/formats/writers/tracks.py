@@ -6,13 +6,13 @@ import numpy as np
 
 from hmmcli.alphabets import spans
 from hmmcli.arrays import Ints
+from hmmcli.data.sequences import Coded, code
 from hmmcli.errors import UserError, quoted
 from hmmcli.formats.text import visible
 from hmmcli.formats.writers import cannot_hold, is_word
+from hmmcli.inference.columns import SLICE
+from hmmcli.inference.paths import TRACK_STEPS, Decoding
 from hmmcli.model import group_of
-from hmmcli.results.columns import SLICE
-from hmmcli.results.paths import TRACK_STEPS, Decoding
-from hmmcli.sequences import Coded, code
 
 _HEADER_WORDS = ("#", "track", "browser")  # a line that starts with one is skipped by bedtools
 

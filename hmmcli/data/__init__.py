@@ -1,0 +1,1 @@
+"""Sequences, and what they are in a model's terms."""

@@ -1,0 +1,137 @@
+"""How probable sequences are."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from math import log10
+from typing import Literal, get_args
+
+import numpy as np
+
+from hmmcli import limits
+from hmmcli.arrays import Floats, Ints
+from hmmcli.data.encoding import Encoded, encode
+from hmmcli.data.python import Data, as_batch
+from hmmcli.data.sequences import Batch, Coded
+from hmmcli.engine.forward import backward, forward, token_log_probabilities
+from hmmcli.engine.problem import Problem
+from hmmcli.errors import UserError, check_choice
+from hmmcli.inference.columns import Probabilities, Record, Table, by_token, records_of
+from hmmcli.model import Model
+from hmmcli.model.rows import END
+
+Method = Literal["forward", "backward", "direct"]
+CELLS_A_STEP = 32  # what one token of `per_token` takes on its way out, in numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    encoded: Encoded
+    log_likelihoods: Floats
+    impossible_at: Ints  # 1-based; 0 where the sequence is possible
+    steps: Floats | None = (
+        None  # log P(token | those before it), and then the end's if there is one
+    )
+
+    @property
+    def batch(self) -> Batch:
+        return self.encoded.batch
+
+    @cached_property
+    def per_token(self) -> Floats:
+        """NaN for a sequence with nothing observed."""
+        undefined, observed = (
+            np.where(self.impossible_at > 0, -np.inf, np.nan),
+            self.encoded.observed,
+        )
+        return np.divide(self.log_likelihoods, observed, undefined, where=observed > 0)
+
+    def tables(self) -> Iterator[Table]:
+        if self.steps is None:
+            yield self._by_sequence()
+            return
+        tokens, offsets = self._stepped_tokens
+        for part, keys in by_token(self.batch, offsets):
+            yield keys | _by_step(tokens.select(part), self.steps[part])
+
+    def records(self) -> Iterator[Record]:
+        records = records_of(self._by_sequence())
+        if self.steps is not None:
+            tokens, offsets = self._stepped_tokens
+            steps = records_of(_by_step(tokens, self.steps))
+            for record, (first, stop) in zip(records, pairwise(offsets.tolist()), strict=True):
+                record["tokens"] = steps[first:stop]
+        return iter(records)
+
+    def _by_sequence(self) -> Table:
+        return {
+            "id": self.batch.ids,
+            "length": self.batch.lengths,
+            "log_likelihood": self.log_likelihoods,
+            "per_token": self.per_token,
+            "probability": Probabilities(self.log_likelihoods),
+            "impossible_at": [position or None for position in self.impossible_at.tolist()],
+        }
+
+    @cached_property
+    def _stepped_tokens(self) -> tuple[Coded, Ints]:
+        (names, codes), offsets = self.batch.tokens, self.batch.offsets
+        if self.encoded.model.end is None:
+            return self.batch.tokens, offsets
+        codes = np.insert(codes.astype(np.uint32), offsets[1:], len(names))
+        return Coded([*names, END], codes), offsets + np.arange(len(offsets))
+
+
+def _by_step(tokens: Coded, steps: Floats) -> Table:
+    return {"token": tokens, "log_probability": steps, "surprise": 0 - steps}
+
+
+def evaluate(
+    model: Model,
+    data: Data,
+    *,
+    method: Method = "forward",
+    per_token: bool = False,
+    labels: Data | None = None,
+    use_labels: bool = False,
+    missing: Iterable[str] = (),
+    unknown: str | None = None,
+    jobs: int | None = None,
+) -> Evaluation:
+    """The log-likelihood of each sequence; with labels, that of the tokens and labels together."""
+    check_choice("method", method, get_args(Method))
+    batch = as_batch(data, model, labels)
+    encoded = encode(model, batch, missing, unknown, use_labels or labels is not None)
+    batch.check_cells(CELLS_A_STEP * per_token)
+    problem = encoded.problem(jobs)
+    totals, reached = forward(problem)
+    if method != "forward":
+        totals = backward(problem).totals if method == "backward" else _direct(encoded, problem)
+    totals = np.minimum(totals, 0)  # rounding can leave a certainty just above 1
+    steps = _steps(model, problem, totals) if per_token else None
+    return Evaluation(encoded, totals, (reached + 1) * (totals == -np.inf), steps)
+
+
+def _direct(encoded: Encoded, problem: Problem) -> Floats:
+    from hmmcli.engine.textbook import sum_over_paths
+
+    batch, size = encoded.batch, len(encoded.model.states)
+    for index in np.flatnonzero(batch.lengths * log10(size) > log10(limits.DIRECT_PATHS)):
+        fault = (
+            f"sequence {batch.ids[index]} has {size}^{batch.lengths[index]} paths, too many for "
+            f"--method direct, which takes up to {limits.DIRECT_PATHS:,}"
+        )
+        raise UserError(
+            fault, "--method forward gives the same answer.", batch.where(batch.offsets[index])
+        )
+    alone = (problem.sequences.select(np.array([at])) for at in range(len(batch)))
+    return np.array([sum_over_paths(replace(problem, sequences=each)) for each in alone])
+
+
+def _steps(model: Model, problem: Problem, totals: Floats) -> Floats:
+    steps, offsets = token_log_probabilities(problem), problem.sequences.offsets
+    if model.end is not None:
+        with np.errstate(invalid="ignore"):
+            steps = np.insert(steps, offsets[1:], totals - np.add.reduceat(steps, offsets[:-1]))
+    return np.minimum(steps, 0)

@@ -1,0 +1,48 @@
+"""The entities or words along decoded paths."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hmmcli.alphabets import spans
+from hmmcli.data.sequences import Batch, Coded
+from hmmcli.errors import UserError, listed
+from hmmcli.inference.columns import Record, Table, records_of
+from hmmcli.inference.paths import Decoding
+from hmmcli.model import Model
+
+
+def check_marks_spans(model: Model) -> None:
+    if not spans.mark_spans(model.states):
+        problem = f"spans need BIO, BIOES or B/M/E/S states, not {listed(model.states)}"
+        raise UserError(problem, "Use --format bed for runs of a state.")
+
+
+@dataclass(frozen=True)
+class Spans:
+    decoding: Decoding
+
+    @property
+    def batch(self) -> Batch:
+        return self.decoding.batch
+
+    def tables(self) -> Iterator[Table]:
+        batch, states = self.batch, self.decoding.named()
+        starts, stops = spans.find_spans(*states, batch.offsets)
+        owners = batch.offsets.searchsorted(starts, "right") - 1
+        tokens = batch.channels[0].texts()
+        between = (
+            "" if self.decoding.encoded.model.reads_characters or batch.format == "chars" else " "
+        )
+        yield {
+            "id": Coded(batch.ids, owners),
+            "start": starts - batch.offsets[owners] + 1,
+            "end": stops - batch.offsets[owners],
+            "type": Coded(list(map(spans.type_of, states.names)), states.codes[starts]),
+            "text": [
+                between.join(tokens[a:b])
+                for a, b in zip(starts.tolist(), stops.tolist(), strict=True)
+            ],
+        }
+
+    def records(self) -> Iterator[Record]:
+        return (record for table in self.tables() for record in records_of(table))

@@ -1,0 +1,1 @@
+"""Baum-Welch: the corpus and its E-step, priors, and one run of updates."""

@@ -1,0 +1,1 @@
+"""Learning from labels: counting, smoothing, and guessing at unseen words."""
