@@ -40,7 +40,7 @@ _COUNT = partial(typer.Option, min=1, max=limits.TOP_PATHS, metavar="K")
 
 
 @dataclass
-class Wanted:
+class DecodeOptions:
     method: Annotated[
         Method,
         typer.Option(help="The most probable path, or the most probable state at each token."),
@@ -103,7 +103,7 @@ def decode(
     unknown: UnknownPolicy = None,
     output: OutputPath = None,
     output_format: Annotated[str | None, format_option(_FORMATS)] = None,
-    wanted: Wanted,
+    wanted: DecodeOptions,
     plotting: Plotting,
     runtime: Runtime,
 ) -> None:
@@ -166,7 +166,7 @@ def _write(
     destination: Destination,
     results: Iterator[Decoding],
     fields: Callable[[], dict[str, Any]],
-    wanted: Wanted,
+    wanted: DecodeOptions,
 ) -> None:
     if destination.format == "spans":
         from hmmcli.inference.spans import Spans
@@ -186,7 +186,7 @@ def _write(
 
 
 def _conclude(
-    summary: DecodingSummary, fields: dict[str, Any], wanted: Wanted, runtime: Runtime
+    summary: DecodingSummary, fields: dict[str, Any], wanted: DecodeOptions, runtime: Runtime
 ) -> None:
     runtime.show(summaries.summary(fields))
     if summary.improbable.count:

@@ -6,7 +6,7 @@ from typing import Any
 from hmmcli.cli.outputs import Destination
 from hmmcli.display import summaries, training
 from hmmcli.display.models import states_table
-from hmmcli.display.tables import SCREENFUL, Block
+from hmmcli.display.tables import SCREENFUL, Printable
 from hmmcli.errors import listed
 from hmmcli.inference import structure
 from hmmcli.inference.columns import table_of, whole
@@ -51,7 +51,7 @@ def report(destination: Destination, fit: Fit, data: Workload) -> dict[str, Any]
     return summary
 
 
-def tables(fit: Fit, summary: dict[str, Any]) -> Iterator[Block]:
+def tables(fit: Fit, summary: dict[str, Any]) -> Iterator[Printable]:
     if len(fit.sizes) > 1:
         yield training.sizes(fit)
     if len(fit.attempts) > 1:

@@ -14,7 +14,7 @@ import typer
 from rich.text import Text
 
 from hmmcli import limits
-from hmmcli.display.tables import Block, draw, error_console
+from hmmcli.display.tables import Printable, draw, error_console
 from hmmcli.errors import UncompiledWarning, UserError, quoted
 from hmmcli.formats import files
 from hmmcli.formats.text import visible
@@ -169,7 +169,7 @@ class Runtime:
             more = "; further notes are left out" * (self._notes == _MOST_NOTES)
             self.show([_as_note(text + more)])
 
-    def show(self, blocks: Iterable[Block]) -> None:
+    def show(self, blocks: Iterable[Printable]) -> None:
         if not self.quiet:
             _to_standard_error(blocks)
 
@@ -178,6 +178,6 @@ def _as_note(text: str) -> Text:
     return Text(visible(f"note: {text}"), "yellow")
 
 
-def _to_standard_error(blocks: Iterable[Block]) -> None:
+def _to_standard_error(blocks: Iterable[Printable]) -> None:
     with suppress(OSError):  # a summary that cannot be shown does not undo the work
         draw(error_console(), blocks)

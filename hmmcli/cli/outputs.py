@@ -4,16 +4,16 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from hmmcli.display.tables import Block, Page
+from hmmcli.display.tables import Page, Printable
 from hmmcli.errors import UserError, quoted
 from hmmcli.formats import files
 from hmmcli.formats.extensions import kind_of
-from hmmcli.inference.columns import Result, Table
+from hmmcli.inference.columns import Columns, Result
 
 TABULAR = ("table", "tsv", "csv", "json", "jsonl")
 REPORTS = ("table", "tsv", "csv", "json")
 Shown = TypeVar("Shown", bound=Result)
-Drawer = Callable[[Page, Iterable[Shown]], Iterable[Block]]
+Drawer = Callable[[Page, Iterable[Shown]], Iterable[Printable]]
 
 
 class Destination:
@@ -50,11 +50,11 @@ class Destination:
             for text in texts:
                 write(text)
 
-    def draw(self, blocks: Callable[[Page], Iterable[Block]]) -> None:
+    def draw(self, blocks: Callable[[Page], Iterable[Printable]]) -> None:
         page = Page(self._terminal)
         self.write(page.text(blocks(page)))
 
-    def write_report(self, whole: dict[str, Any], table: Table) -> None:
+    def write_report(self, whole: dict[str, Any], table: Columns) -> None:
         """All of a small report as JSON, or its main table."""
         from hmmcli.formats.writers import delimited, json
 
@@ -96,7 +96,7 @@ def traced(drawer: Drawer[Any] | None, of_viterbi: bool) -> Drawer[Any]:
     from hmmcli.display.trace import sequence_tables
     from hmmcli.inference.working import working
 
-    def blocks(page: Page, results: Iterable[Any]) -> Iterator[Block]:
+    def blocks(page: Page, results: Iterable[Any]) -> Iterator[Printable]:
         for result in results:
             for index, tables in enumerate(working(result.encoded, of_viterbi)):
                 yield from sequence_tables(result.encoded, index, tables)

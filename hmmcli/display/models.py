@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from rich.text import Text
 
-from hmmcli.display.tables import Block, Cell, Grid, Page, name, number, shaded
+from hmmcli.display.tables import Cell, Grid, Page, Printable, name, number, shaded
 from hmmcli.errors import counted
 from hmmcli.inference.structure import StateProfile
 from hmmcli.model import START, Model
@@ -46,7 +46,7 @@ def states_table(model: Model, profiles: Sequence[StateProfile], share_of: str, 
 
 def model_tables(
     page: Page, model: Model, profiles: Sequence[StateProfile], free_parameters: int
-) -> Iterator[Block]:
+) -> Iterator[Printable]:
     channels, classes = model.channels, sum(len(channel.classes) for channel in model.channels)
     sizes = [
         counted(len(model.states), "state"),

@@ -6,14 +6,14 @@ import numpy as np
 from rich.text import Text
 
 from hmmcli.display.results import MISSING_MARK
-from hmmcli.display.tables import Block, Page, name, number, the_rest
+from hmmcli.display.tables import Page, Printable, name, number, the_rest
 from hmmcli.inference.columns import probability
 from hmmcli.inference.paths import Decoding
 
 _COLOURS = ("cyan", "yellow", "green", "magenta", "blue", "red")
 
 
-def aligned(page: Page, results: Iterable[Decoding]) -> Iterator[Block]:
+def aligned(page: Page, results: Iterable[Decoding]) -> Iterator[Printable]:
     lines: list[Text] = []
     room, tokens_left = page.most_rows + 10, 0
     for result in results:

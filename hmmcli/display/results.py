@@ -9,8 +9,8 @@ from rich.text import Text
 
 from hmmcli.data.sequences import Coded
 from hmmcli.display.summaries import label
-from hmmcli.display.tables import Block, Cell, Grid, Page, name, number, shaded, the_rest
-from hmmcli.inference.columns import ByName, Column, Probabilities, Result, Table, probability
+from hmmcli.display.tables import Cell, Grid, Page, Printable, name, number, shaded, the_rest
+from hmmcli.inference.columns import ByName, Column, Columns, Probabilities, Result, probability
 
 MISSING_MARK = "·"
 _MOST_NAMED_COLUMNS = 12
@@ -20,7 +20,7 @@ _KEYS = ("id", "position", "token", "rank", "symbol")
 _TEXTS = ("id", "token", "state", "symbol", "class", "type", "text", "likeliest", "")
 
 
-def tabulated(page: Page, results: Iterable[Result]) -> Iterator[Block]:
+def tabulated(page: Page, results: Iterable[Result]) -> Iterator[Printable]:
     """Every result is consumed, but only the rows that are shown are made."""
     rows: list[Sequence[Cell]] = []
     headers: list[str] = []
@@ -48,7 +48,7 @@ def _grid(headers: list[str], rows: list[Sequence[Cell]], caption: str = "") -> 
     )
 
 
-def _shown(key: str, column: Column, table: Table) -> list[tuple[str, Iterable[Cell]]]:
+def _shown(key: str, column: Column, table: Columns) -> list[tuple[str, Iterable[Cell]]]:
     """The headers and cells that stand for one column."""
     if isinstance(column, ByName):
         now = "now " * (key == "state")  # in a prediction; these are not the next symbol's states

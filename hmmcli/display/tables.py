@@ -126,10 +126,10 @@ class Grid:
         yield Text()
 
 
-Block = Grid | Text
+Printable = Grid | Text
 
 
-def draw(console: Console, blocks: Iterable[Block]) -> None:
+def draw(console: Console, blocks: Iterable[Printable]) -> None:
     for block in blocks:
         for part in block.tables(console.width) if isinstance(block, Grid) else [block]:
             if isinstance(part, Table):  # rich would squeeze it into the console's width
@@ -148,7 +148,7 @@ class Page:
         self._console = _console(self._buffer, terminal, None if terminal else _PIPE_WIDTH)
         self.width = self._console.width
 
-    def text(self, blocks: Iterable[Block]) -> Iterator[str]:
+    def text(self, blocks: Iterable[Printable]) -> Iterator[str]:
         for block in blocks:
             draw(self._console, [block])
             yield self._buffer.getvalue()

@@ -9,7 +9,7 @@ from rich.text import Text
 from hmmcli.arrays import Floats
 from hmmcli.data.encoding import Encoded
 from hmmcli.display.results import MISSING_MARK
-from hmmcli.display.tables import Block, Cell, Grid, name
+from hmmcli.display.tables import Cell, Grid, Printable, name
 from hmmcli.engine.textbook import ForwardBackward, ViterbiTables
 from hmmcli.inference.columns import probability
 from hmmcli.model import Model, Parts
@@ -27,7 +27,7 @@ def _heading(text: str, id_: str = "") -> Text:
 
 def sequence_tables(
     encoded: Encoded, index: int, found: ForwardBackward | ViterbiTables
-) -> Iterator[Block]:
+) -> Iterator[Printable]:
     batch, states = encoded.batch, encoded.model.states
     tokens = batch.tokens.texts(batch.part(index))
 
@@ -56,7 +56,7 @@ def sequence_tables(
         yield table("ξ: P(state at t → state at t+1 | all tokens)", chances(found.xi), pairs)
 
 
-def update_tables(update: "Update") -> Iterator[Block]:
+def update_tables(update: "Update") -> Iterator[Printable]:
     model = update.before
     for id_, counts in update.by_sequence:
         yield _heading("Expected counts of sequence ", id_)

@@ -14,7 +14,7 @@ from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import Batch, Coded, code
 from hmmcli.engine.forward import forward
 from hmmcli.errors import UserError, listed, quoted, suggestion
-from hmmcli.inference.columns import ByName, Record, Table, records_of, values_of
+from hmmcli.inference.columns import ByName, Columns, Record, records_of, values_of
 from hmmcli.inference.scoring import NO_ANSWER, Confusions
 from hmmcli.inference.summaries import Sizes
 from hmmcli.model import Channel, Model, group_of
@@ -57,7 +57,7 @@ class Classification:
         best = np.where(possible, self.log_probabilities.argmax(axis=1), len(self.names))
         return Coded([*self.names, NO_ANSWER], best)
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self) -> Iterator[Columns]:
         yield {
             "id": self.batch.ids,
             "class": self.likeliest,

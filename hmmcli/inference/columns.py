@@ -19,7 +19,7 @@ class Probabilities(NamedTuple):
     logs: Floats
 
 
-class Paths(NamedTuple):
+class PathColumn(NamedTuple):
     """A list of states in each row. An empty one is no path."""
 
     states: Coded
@@ -33,8 +33,8 @@ class ByName(NamedTuple):
     values: Floats
 
 
-Column = np.ndarray | list[Any] | Coded | Probabilities | Paths | ByName
-Table = dict[str, Column]
+Column = np.ndarray | list[Any] | Coded | Probabilities | PathColumn | ByName
+Columns = dict[str, Column]
 Record = dict[str, Any]
 
 
@@ -44,7 +44,7 @@ class Result(Protocol):
     @property
     def batch(self) -> Batch: ...
 
-    def tables(self) -> Iterator[Table]: ...
+    def tables(self) -> Iterator[Columns]: ...
 
     def records(self) -> Iterator[Record]:
         """One for each sequence."""
@@ -70,7 +70,7 @@ def values_of(column: Column) -> list[Any]:
     """As plain Python values, one for each row."""
     if isinstance(column, Probabilities):
         return list(map(probability, column.logs.tolist()))
-    if isinstance(column, Paths):
+    if isinstance(column, PathColumn):
         states, bounds = column.states.texts(), column.offsets.tolist()
         return [states[a:b] or None for a, b in zip(bounds, bounds[1:], strict=False)]  # noqa: RUF007
     if isinstance(column, ByName):
@@ -81,16 +81,16 @@ def values_of(column: Column) -> list[Any]:
     return column if isinstance(column, list) else column.tolist()
 
 
-def records_of(table: Table) -> list[Record]:
+def records_of(table: Columns) -> list[Record]:
     rows = zip(*map(values_of, table.values()), strict=True)
     return [dict(zip(table, row, strict=True)) for row in rows]
 
 
-def table_of(records: Sequence[Record], names: Sequence[str] = ()) -> Table:
+def table_of(records: Sequence[Record], names: Sequence[str] = ()) -> Columns:
     return {name: [record[name] for record in records] for name in names or records[0]}
 
 
-def by_token(batch: Batch, offsets: Ints, width: int = 1) -> Iterator[tuple[slice, Table]]:
+def by_token(batch: Batch, offsets: Ints, width: int = 1) -> Iterator[tuple[slice, Columns]]:
     """Slices of the tokens, with their `id` and `position` columns."""
     rows = SLICE // width + 1
     for at in range(0, offsets[-1], rows):

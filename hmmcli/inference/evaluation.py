@@ -17,7 +17,7 @@ from hmmcli.data.sequences import Batch, Coded
 from hmmcli.engine.forward import backward, forward, token_log_probabilities
 from hmmcli.engine.problem import Problem
 from hmmcli.errors import UserError, check_choice
-from hmmcli.inference.columns import Probabilities, Record, Table, by_token, records_of
+from hmmcli.inference.columns import Columns, Probabilities, Record, by_token, records_of
 from hmmcli.model import Model
 from hmmcli.model.rows import END
 
@@ -47,7 +47,7 @@ class Evaluation:
         )
         return np.divide(self.log_likelihoods, observed, undefined, where=observed > 0)
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self) -> Iterator[Columns]:
         if self.steps is None:
             yield self._by_sequence()
             return
@@ -64,7 +64,7 @@ class Evaluation:
                 record["tokens"] = steps[first:stop]
         return iter(records)
 
-    def _by_sequence(self) -> Table:
+    def _by_sequence(self) -> Columns:
         return {
             "id": self.batch.ids,
             "length": self.batch.lengths,
@@ -83,7 +83,7 @@ class Evaluation:
         return Coded([*names, END], codes), offsets + np.arange(len(offsets))
 
 
-def _by_step(tokens: Coded, steps: Floats) -> Table:
+def _by_step(tokens: Coded, steps: Floats) -> Columns:
     return {"token": tokens, "log_probability": steps, "surprise": 0 - steps}
 
 

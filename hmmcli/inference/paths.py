@@ -10,7 +10,15 @@ import numpy as np
 from hmmcli.arrays import Flags, Floats, Ints, index_type, offsets_of
 from hmmcli.data.encoding import Encoded
 from hmmcli.data.sequences import Batch, Coded
-from hmmcli.inference.columns import ByName, Paths, Record, Table, by_token, records_of, values_of
+from hmmcli.inference.columns import (
+    ByName,
+    Columns,
+    PathColumn,
+    Record,
+    by_token,
+    records_of,
+    values_of,
+)
 
 TRACK_STEPS = 1000  # a track's posteriors are rounded to thousandths
 
@@ -51,7 +59,7 @@ class Decoding:
         states[np.repeat(~self.has_path, self.batch.lengths)] = len(names)
         return Coded([*names, absent], states)
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self) -> Iterator[Columns]:
         if self.alternatives is not None:
             yield self._by_rank(self.alternatives)[1]
         elif self.posteriors is not None:
@@ -59,7 +67,7 @@ class Decoding:
         else:
             yield self._by_sequence()
 
-    def by_token(self) -> Iterator[Table]:
+    def by_token(self) -> Iterator[Columns]:
         states, names, gamma = self.named(), self.encoded.model.states, self.posteriors
         for part, table in by_token(
             self.batch, self.batch.offsets, 1 if gamma is None else len(names)
@@ -79,13 +87,13 @@ class Decoding:
                 records[owner].setdefault("paths", []).extend([path] * bool(path["states"]))
         return iter(records)
 
-    def _paths(self) -> Paths:
+    def _paths(self) -> PathColumn:
         lengths, states = self.batch.lengths, self.states
         if not self.has_path.all():
             states, lengths = states[self.has_path.repeat(lengths)], lengths * self.has_path
-        return Paths(Coded(self.encoded.model.states, states), offsets_of(lengths))
+        return PathColumn(Coded(self.encoded.model.states, states), offsets_of(lengths))
 
-    def _by_sequence(self) -> Table:
+    def _by_sequence(self) -> Columns:
         return {
             "id": self.batch.ids,
             "length": self.batch.lengths,
@@ -93,7 +101,7 @@ class Decoding:
             "states": self._paths(),
         }
 
-    def _by_rank(self, found: Alternatives) -> tuple[Ints, Table]:
+    def _by_rank(self, found: Alternatives) -> tuple[Ints, Columns]:
         """With the sequence of each row. One without a path has a row too."""
         exists = found.log_probabilities > -np.inf
         owners, ranks = np.nonzero(exists | (np.arange(exists.shape[1]) == 0))
@@ -104,7 +112,7 @@ class Decoding:
             "id": Coded(self.batch.ids, owners),
             "length": self.batch.lengths[owners],
             "log_probability": found.log_probabilities[owners, ranks],
-            "states": Paths(Coded(self.encoded.model.states, states), offsets_of(lengths)),
+            "states": PathColumn(Coded(self.encoded.model.states, states), offsets_of(lengths)),
             "rank": [rank or None for rank in ((ranks + 1) * self.has_path[owners]).tolist()],
             "share": found.shares[owners, ranks],
         }

@@ -15,7 +15,7 @@ from hmmcli.data.sequences import EITHER, Batch, Coded
 from hmmcli.engine.forward import filtered
 from hmmcli.engine.problem import Evidence, Problem, Sequences
 from hmmcli.errors import check_range
-from hmmcli.inference.columns import ByName, Record, Table, values_of
+from hmmcli.inference.columns import ByName, Columns, Record, values_of
 from hmmcli.model import Channel, Model
 from hmmcli.model.expansion import folded
 from hmmcli.model.rows import END, UNKNOWN
@@ -34,7 +34,7 @@ class Prediction:
     def batch(self) -> Batch:
         return self.encoded.batch
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self) -> Iterator[Columns]:
         rankings: list[Any] = [ranking or [("", np.nan)] for ranking in self.next]
         owners = np.arange(len(rankings)).repeat(list(map(len, rankings)))
         yield {

@@ -16,7 +16,7 @@ from hmmcli.data.sequences import Batch, Coded, Origins
 from hmmcli.engine.sampling import draw_paths
 from hmmcli.engine.viterbi import path_log_probabilities
 from hmmcli.errors import UserError, check_range, listed
-from hmmcli.inference.columns import Paths, Record, Table, values_of
+from hmmcli.inference.columns import Columns, PathColumn, Record, values_of
 from hmmcli.inference.long_run import long_run, reached_from
 from hmmcli.inference.paths import Decoding
 from hmmcli.model import Channel, Model
@@ -31,9 +31,9 @@ _SLICE = 1 << 16
 class Sample(Decoding):
     @property
     def sequences(self) -> list[list[str]]:
-        return values_of(Paths(self.batch.tokens, self.batch.offsets))
+        return values_of(PathColumn(self.batch.tokens, self.batch.offsets))
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self) -> Iterator[Columns]:
         return self.by_token()
 
     def records(self) -> Iterator[Record]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hmmcli.alphabets import spans
 from hmmcli.data.sequences import Batch, Coded
 from hmmcli.errors import UserError, listed
-from hmmcli.inference.columns import Record, Table, records_of
+from hmmcli.inference.columns import Columns, Record, records_of
 from hmmcli.inference.paths import Decoding
 from hmmcli.model import Model
 
@@ -25,7 +25,7 @@ class Spans:
     def batch(self) -> Batch:
         return self.decoding.batch
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self) -> Iterator[Columns]:
         batch, states = self.batch, self.decoding.named()
         starts, stops = spans.find_spans(*states, batch.offsets)
         owners = batch.offsets.searchsorted(starts, "right") - 1

@@ -12,7 +12,7 @@ from hmmcli.formats.spreadsheets import guarded
 from hmmcli.formats.text import visible
 from hmmcli.formats.writers import cannot_hold
 from hmmcli.formats.writers.joining import each_joined
-from hmmcli.inference.columns import ByName, Column, Paths, Probabilities, Table, values_of
+from hmmcli.inference.columns import ByName, Column, Columns, PathColumn, Probabilities, values_of
 
 _NEEDS_QUOTES = re.compile(r'[,;\t"\n\r]')
 _NEEDS_CARE = re.compile(r"""[\\,;"]|\0[=+@'-]""")
@@ -36,7 +36,7 @@ def csv_cell(text: str) -> str:
     return _in_quotes(text) if _NEEDS_QUOTES.search(text) else text
 
 
-def delimited(tables: Iterable[Table], separator: str) -> Iterator[str]:
+def delimited(tables: Iterable[Columns], separator: str) -> Iterator[str]:
     """Nothing is written before the first rows exist, so that an early error leaves no header."""
     cell, is_first = tsv_cell if separator == "\t" else csv_cell, True
     for table in tables:
@@ -61,7 +61,7 @@ def _cells(column: Column, cell: Callable[[str], str]) -> list[list[str]]:
         return [values_of(column)]
     if isinstance(column, Coded):
         return [Coded(_texts(column.names, cell), column.codes).texts()]
-    if isinstance(column, Paths):
+    if isinstance(column, PathColumn):
         return [_paths(column, cell)]
     if column and isinstance(column[0], str):
         return [_texts(column, cell)]
@@ -86,7 +86,7 @@ def _numbers(values: np.ndarray) -> list[str]:
     return [text.replace("nan", "") for text in texts] if np.isnan(values).any() else texts
 
 
-def _paths(paths: Paths, cell: Callable[[str], str]) -> list[str]:
+def _paths(paths: PathColumn, cell: Callable[[str], str]) -> list[str]:
     states, offsets = paths
     if (at := states.first([name.split() != [name] for name in states.names])) is not None:
         what = f"the state {quoted(states.at(at))} in a list separated by spaces"
