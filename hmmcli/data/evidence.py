@@ -24,7 +24,7 @@ from hmmcli.arrays import (
     offsets_of,
     sums_by,
 )
-from hmmcli.engine.problem import Evidence, Problem, Sequences
+from hmmcli.engine.problem import Evidence, Problem, RowSequences
 from hmmcli.model import SLIVER, Channel, Context, Model, Part, Parts
 from hmmcli.model.expansion import expanded
 
@@ -36,14 +36,14 @@ NO_CONTEXT = -1
 class Observations:
     """Sequences as rows, and what each row is in a model's terms. Training changes none of it."""
 
-    sequences: Sequences
+    sequences: RowSequences
     outcomes: list[Ints]  # for each channel, (1 + context) × row: now, one token before, ...
     allowed: Flags | None = None  # state × row, where labels rule some out
 
     @classmethod
     def of(cls, channel: Channel, outcomes: Ints, codes: Ints, offsets: Ints) -> "Observations":
         """One channel's, from the outcome of each distinct token."""
-        found = cls(Sequences(codes, offsets), [outcomes[None]])
+        found = cls(RowSequences(codes, offsets), [outcomes[None]])
         if not channel.contexts:
             return found
         absent, contexts = len(outcomes), np.append(as_context(outcomes, channel), NO_CONTEXT)
@@ -71,7 +71,7 @@ class Observations:
     def split_by(self, codes: Ints, size: int) -> tuple["Observations", Ints]:
         """With a row for each pair of a row and a code, and the code of each."""
         old, found, rows = distinct_pairs(self.sequences.rows, self.rows, codes, size)
-        return self._rearranged(old, Sequences(rows, self.sequences.offsets)), found
+        return self._rearranged(old, RowSequences(rows, self.sequences.offsets)), found
 
     def beside(self, other: "Observations") -> "Observations":
         """With another channel."""
@@ -84,7 +84,7 @@ class Observations:
         before = np.True_ if found.allowed is None else found.allowed
         return replace(found, allowed=masks[:, which] & before)
 
-    def over(self, sequences: Sequences) -> "Observations":
+    def over(self, sequences: RowSequences) -> "Observations":
         """Other sequences of the same rows, without the rows that they do not use."""
         used = np.zeros(self.rows, bool)
         for part in np.array_split(sequences.rows, len(sequences.rows) // (1 << 18) + 1):
@@ -92,9 +92,11 @@ class Observations:
         old = np.flatnonzero(used)
         numbers = np.zeros(self.rows, index_type(len(old)))
         numbers[old] = np.arange(len(old))
-        return self._rearranged(old, Sequences(look_up(numbers, sequences.rows), sequences.offsets))
+        return self._rearranged(
+            old, RowSequences(look_up(numbers, sequences.rows), sequences.offsets)
+        )
 
-    def _rearranged(self, old: Ints, sequences: Sequences) -> "Observations":
+    def _rearranged(self, old: Ints, sequences: RowSequences) -> "Observations":
         allowed = None if self.allowed is None else self.allowed[:, old]
         return Observations(sequences, [each.take(old, 1) for each in self.outcomes], allowed)
 
@@ -118,7 +120,7 @@ def merged(parts: Sequence[Observations], states: int) -> Observations:
     )
     rows = [look_up(table, part.sequences.rows) for table, part in zip(tables, parts, strict=True)]
     offsets = offsets_of(np.concatenate([part.sequences.lengths for part in parts]))
-    sequences = Sequences(np.concatenate(rows), offsets)
+    sequences = RowSequences(np.concatenate(rows), offsets)
     return Observations(sequences, outcomes, allowed)._rearranged(old, sequences)
 
 

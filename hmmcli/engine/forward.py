@@ -21,20 +21,20 @@ def forward(problem: Problem) -> Outcome:
 
 def backward(problem: Problem) -> Outcome:
     """The same totals, from β. `reached` counts from the end."""
-    parameters, sequences = problem.parameters.reversed, problem.sequences.reversed()
-    totals, reached = forward(replace(problem, parameters=parameters, sequences=sequences))
+    chain, sequences = problem.chain.reversed, problem.sequences.reversed()
+    totals, reached = forward(replace(problem, chain=chain, sequences=sequences))
     return Outcome(totals[::-1], reached[::-1])
 
 
 def _unended(problem: Problem) -> Problem:
-    parameters = replace(problem.parameters, end=np.ones(problem.parameters.size))
-    return replace(problem, parameters=parameters)
+    chain = replace(problem.chain, end=np.ones(problem.chain.size))
+    return replace(problem, chain=chain)
 
 
 def filtered(problem: Problem) -> Floats:
     """P(state at the last token | the tokens), sequence × state; zeros if those are impossible."""
     lasts = problem.sequences.offsets[1:] - 1
-    found = np.zeros((len(lasts), problem.parameters.size))
+    found = np.zeros((len(lasts), problem.chain.size))
 
     def run(sweep: Sweep) -> None:
         for block in (block for stretch in sweep.stretches for block in sweep.forwards(stretch)):

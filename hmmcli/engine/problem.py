@@ -1,4 +1,4 @@
-"""What the engine is given: parameters, a table of evidence, and a row of it for each token."""
+"""What the engine is given: a chain, a table of evidence, and a row of it for each token."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,69 +10,145 @@ from hmmcli.arrays import Flags, Floats, Ints, index_type, offsets_of, ranges
 
 
 @dataclass(frozen=True, eq=False)
-class Parameters:
-    """A first-order chain: a(i, j) is what is listed, plus `backoff[i] × wider[j]`."""
+class Topology:
+    """Which transitions a chain lists. Chains that differ only in their numbers share one.
 
-    start: Floats
-    end: Floats  # all ones where a sequence may stop anywhere for free
+    Threads may share it too: what it keeps is stored whole, and never changed afterwards.
+    """
+
+    size: int
     sources: Ints  # of the listed transitions, which are sorted by source and then by target
     targets: Ints
-    transitions: Floats
     owners: Ints  # each state's line of the evidence, which several may share
-    backoff: Floats | None = None
-    wider: Floats | None = None
-    layouts: dict[Any, Any] = field(default_factory=dict, init=False)  # kept by `strips.py`
+    has_hub: bool = False  # a silent state, through which every state can back off
+    numberings: dict[int, Any] = field(default_factory=dict, init=False, repr=False)  # by width
+
+    def __post_init__(self) -> None:
+        if len(self.owners) != self.size or self.owners.min() < 0:
+            raise ValueError("each state needs a line of the evidence")
+        if len(self.sources) != len(self.targets):
+            raise ValueError("each transition needs a source and a target")
+        for states in self.sources, self.targets:
+            if len(states) and (states.min() < 0 or states.max() >= self.size):
+                raise ValueError("a transition leads outside the states")
+        if (self.sources[1:] < self.sources[:-1]).any():
+            raise ValueError("the transitions are not sorted by source")
 
     @classmethod
-    def dense(cls, start: Floats, matrix: Floats, end: Floats) -> "Parameters":
+    def of_matrix(cls, matrix: Floats) -> "Topology":
         """A matrix that is mostly filled is listed whole, so that a step can index it."""
-        size = len(start)
+        size = len(matrix)
         states = np.arange(size, dtype=np.intc)
         if 2 * np.count_nonzero(matrix) > matrix.size:
-            sources, targets = states.repeat(size), states[None].repeat(size, 0).ravel()
-            return cls(start, end, sources, targets, matrix.ravel(), states)
-        listed = np.nonzero(matrix)
-        return cls(start, end, listed[0], listed[1], matrix[listed], states)
-
-    @property
-    def size(self) -> int:
-        return len(self.start)
+            return cls(size, states.repeat(size), np.tile(states, size), owners=states)
+        sources, targets = np.nonzero(matrix)
+        return cls(size, sources, targets, owners=states)
 
     @property
     def is_complete(self) -> bool:
-        return len(self.sources) == self.size**2 and self.backoff is None
+        return len(self.sources) == self.size**2 and not self.has_hub
+
+    @cached_property
+    def lines_needed(self) -> int:
+        return int(self.owners.max()) + 1
+
+    @cached_property
+    def by_target(self) -> Ints:
+        """The order in which the reversed topology lists these transitions."""
+        return self.targets.astype(index_type(self.size)).argsort(kind="stable")
+
+    @cached_property
+    def reversed(self) -> "Topology":
+        if self.is_complete:
+            return Topology(self.size, self.sources, self.targets, self.owners)
+        order = self.by_target
+        return Topology(
+            self.size, self.targets[order], self.sources[order], self.owners, self.has_hub
+        )
+
+    @cached_property
+    def cells(self) -> Ints:
+        """Where each listed transition lies in the matrix, and then one past its end."""
+        return np.append(self.sources.astype(np.int64) * self.size + self.targets, self.size**2)
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """A first-order chain: a(i, j) is what is listed, plus `backoff[i] × wider[j]`.
+
+    Threads may share it, as they may its topology.
+    """
+
+    topology: Topology
+    start: Floats
+    end: Floats  # all ones where a sequence may stop anywhere for free
+    transitions: Floats  # one for each that the topology lists
+    backoff: Floats | None = None
+    wider: Floats | None = None
+    strips: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not len(self.start) == len(self.end) == self.size:
+            raise ValueError("each state needs a start and an end probability")
+        if len(self.transitions) != len(self.sources):
+            raise ValueError("each listed transition needs a probability")
+        if not self.topology.has_hub == (self.backoff is not None) == (self.wider is not None):
+            raise ValueError("a hub, back-off weights and a wider row go together")
+
+    @classmethod
+    def dense(cls, start: Floats, matrix: Floats, end: Floats) -> "Chain":
+        topology = Topology.of_matrix(matrix)
+        if topology.is_complete:
+            return cls(topology, start, end, matrix.ravel())
+        return cls(topology, start, end, matrix[topology.sources, topology.targets])
+
+    @property
+    def size(self) -> int:
+        return self.topology.size
+
+    @property
+    def sources(self) -> Ints:
+        return self.topology.sources
+
+    @property
+    def targets(self) -> Ints:
+        return self.topology.targets
+
+    @property
+    def owners(self) -> Ints:
+        return self.topology.owners
+
+    @property
+    def is_complete(self) -> bool:
+        return self.topology.is_complete
 
     @cached_property
     def allows_every_step(self) -> bool:
         """From any state to any other, and to the end."""
-        if not (self.start[np.unique(self.owners, return_index=True)[1]].all() and self.end.all()):
+        _, first_of_each_owner = np.unique(self.owners, return_index=True)
+        if not (self.start[first_of_each_owner].all() and self.end.all()):
             return False
         if self.backoff is not None and self.wider is not None:
             return bool(self.backoff.all() and self.wider.all())
-        states = self.owners.max() + 1
-        return bool(np.count_nonzero(self.transitions) == self.size * states)
+        return bool(np.count_nonzero(self.transitions) == self.size * self.topology.lines_needed)
 
     @cached_property
-    def by_target(self) -> Ints:
-        return self.targets.astype(index_type(self.size)).argsort(kind="stable")
-
-    @cached_property
-    def reversed(self) -> "Parameters":
+    def reversed(self) -> "Chain":
         """The chain whose forward pass over reversed sequences is this one's backward pass."""
-        order = self.by_target
-        listed = self.targets[order], self.sources[order], self.transitions[order]
-        return Parameters(self.end, self.start, *listed, self.owners, self.wider, self.backoff)
-
-    @cached_property
-    def _cells(self) -> Ints:
-        """Where each listed transition lies in the matrix, and then one past its end."""
-        return np.append(self.sources.astype(np.int64) * self.size + self.targets, self.size**2)
+        return Chain(
+            self.topology.reversed,
+            start=self.end,
+            end=self.start,
+            transitions=self.transitions[self.topology.by_target],
+            backoff=self.wider,
+            wider=self.backoff,
+        )
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
         """a(i, j) for these pairs."""
         wanted, found = sources * self.size + targets, np.zeros(len(sources))
-        at = self._cells.searchsorted(wanted)
-        is_listed = self._cells[at] == wanted
+        at = self.topology.cells.searchsorted(wanted)
+        is_listed = self.topology.cells[at] == wanted
         found[is_listed] = self.transitions[at[is_listed]]
         if self.backoff is not None and self.wider is not None:
             found += self.backoff[sources] * self.wider[targets]
@@ -94,7 +170,7 @@ class Evidence(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sequences:
+class RowSequences:
     """Sequences laid end to end. None is empty."""
 
     rows: Ints  # of the evidence
@@ -123,23 +199,23 @@ class Sequences:
         is_used[self.rows] = True
         return is_used
 
-    def select(self, chosen: Ints) -> "Sequences":
+    def select(self, chosen: Ints) -> "RowSequences":
         lengths = self.lengths[chosen]
-        return Sequences(self.rows[ranges(self.offsets[chosen], lengths)], offsets_of(lengths))
+        return RowSequences(self.rows[ranges(self.offsets[chosen], lengths)], offsets_of(lengths))
 
-    def reversed(self) -> "Sequences":
+    def reversed(self) -> "RowSequences":
         """Each sequence backwards, and the last one first."""
-        return Sequences(self.rows[::-1], self.offsets[-1] - self.offsets[::-1])
+        return RowSequences(self.rows[::-1], self.offsets[-1] - self.offsets[::-1])
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    parameters: Parameters
+    chain: Chain
     evidence: Evidence
-    sequences: Sequences
+    sequences: RowSequences
     jobs: int | None = None  # threads; by default, one for each core
 
     def __post_init__(self) -> None:
         lines, rows = self.evidence.table.shape
-        if self.sequences.rows_needed > rows or self.parameters.owners.max() >= lines:
+        if self.sequences.rows_needed > rows or self.chain.topology.lines_needed > lines:
             raise ValueError("the evidence is too small for these sequences and states")

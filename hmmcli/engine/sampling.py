@@ -6,26 +6,26 @@ import numpy as np
 
 from hmmcli.arrays import Ints, offsets_of
 from hmmcli.engine.loops.walk import walk
-from hmmcli.engine.problem import Parameters
+from hmmcli.engine.problem import Chain
 
 _BLOCK = 1 << 16
 
 
 def draw_paths(
-    parameters: Parameters, count: int, length: int | None, rng: "np.random.Generator"
+    chain: Chain, count: int, length: int | None, rng: "np.random.Generator"
 ) -> Iterator[tuple[Ints, Ints]]:
     """Blocks of states, with the indices in each at which a sequence has ended.
 
     Without a length, the end probabilities decide.
     """
-    size, states = parameters.size, np.arange(parameters.size)
+    size, states = chain.size, np.arange(chain.size)
     # Two silent nodes follow the states: the one between sequences, and the hub.
     between, hub = np.full(size, size), np.full(size, size + 1)
-    steps = [(parameters.sources, parameters.targets, parameters.transitions)]
-    steps += [(between, states, parameters.start)]
-    steps += [(states, between, parameters.end)] * (length is None)
-    if parameters.backoff is not None and parameters.wider is not None:
-        steps += [(states, hub, parameters.backoff), (hub, states, parameters.wider)]
+    steps = [(chain.sources, chain.targets, chain.transitions)]
+    steps += [(between, states, chain.start)]
+    steps += [(states, between, chain.end)] * (length is None)
+    if chain.backoff is not None and chain.wider is not None:
+        steps += [(states, hub, chain.backoff), (hub, states, chain.wider)]
     sources, targets, chances = map(np.concatenate, zip(*steps, strict=True))
     order = np.argsort(sources, kind="stable")
     order = order[chances[order] > 0]

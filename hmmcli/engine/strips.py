@@ -7,7 +7,7 @@ import numpy as np
 
 from hmmcli.arrays import Floats, Ints, log
 from hmmcli.engine.loops import WIDEST, packing, recurrences
-from hmmcli.engine.problem import Parameters, Problem
+from hmmcli.engine.problem import Chain, Problem, Topology
 
 _TINY = 1e-300  # as in `loops/recurrences.py`
 _REFILLS = 1e-60
@@ -37,14 +37,14 @@ def zeros(size: int) -> Floats:
 
 def strip_width(problem: Problem) -> int:
     """Wide strips suit dense models, and single states suit evidence that few can emit."""
-    parameters, evidence, rows = problem.parameters, problem.evidence, problem.sequences.rows
-    if parameters.size > 16:
+    chain, evidence, rows = problem.chain, problem.evidence, problem.sequences.rows
+    if chain.size > 16:
         seen = evidence.table[:, rows[:: len(rows) // 64 + 1]]
         if np.mean(seen != (-np.inf if evidence.in_logs else 0)) < 1 / 12:
             return 1
-    if parameters.size > 16 and 2 * len(parameters.sources) > parameters.size**2:
+    if chain.size > 16 and 2 * len(chain.sources) > chain.size**2:
         return WIDEST
-    return 2 if parameters.size <= 2 else 4 if parameters.size <= 4 else 8
+    return 2 if chain.size <= 2 else 4 if chain.size <= 4 else 8
 
 
 class Transitions(NamedTuple):
@@ -55,42 +55,48 @@ class Transitions(NamedTuple):
     refills: bool  # every step gives every state far more than underflow can have taken from it
 
 
-def transitions_in_strips(
-    parameters: Parameters, width: int, arithmetic: Arithmetic
-) -> Transitions:
-    if (width, arithmetic) not in parameters.layouts:
-        parameters.layouts[width, arithmetic] = _lay_out(parameters, width, arithmetic)
-    return parameters.layouts[width, arithmetic]
+def transitions_in_strips(chain: Chain, width: int, arithmetic: Arithmetic) -> Transitions:
+    if (width, arithmetic) not in chain.strips:
+        chain.strips[width, arithmetic] = _lay_out(chain, width, arithmetic)
+    return chain.strips[width, arithmetic]
 
 
-def _lay_out(parameters: Parameters, width: int, arithmetic: Arithmetic) -> Transitions:
-    size, strips = parameters.size, -(-parameters.size // width)
-    sources, targets, listed = parameters.sources, parameters.targets, parameters.transitions
-    if len(sources) and any(ends.min() < 0 or ends.max() >= size for ends in (sources, targets)):
-        raise ValueError("a transition leads outside the states")
-    if parameters.backoff is not None and parameters.wider is not None:
+def _numbering(topology: Topology, width: int) -> tuple[Ints, Ints, Ints]:
+    if width not in topology.numberings:
+        size, strips = topology.size, -(-topology.size // width)
+        sources, targets = topology.sources, topology.targets
+        if topology.has_hub:
+            sources = np.append(sources, np.full(size, strips * width))
+            targets = np.append(targets, np.arange(size))
+        topology.numberings[width] = packing.number_blocks(
+            np.ascontiguousarray(sources, np.intc),
+            np.ascontiguousarray(targets, np.intc),
+            width,
+            strips,
+        )
+    return topology.numberings[width]
+
+
+def _lay_out(chain: Chain, width: int, arithmetic: Arithmetic) -> Transitions:
+    size, strips = chain.size, -(-chain.size // width)
+    sources, targets, listed = chain.sources, chain.targets, chain.transitions
+    if chain.backoff is not None and chain.wider is not None:
         if arithmetic is Arithmetic.BEST:  # max cannot add a transition's two parts
-            listed = listed + parameters.backoff[sources] * parameters.wider[targets]
-        sources = np.append(sources, np.full(size, strips * width))
-        targets, listed = np.append(targets, np.arange(size)), np.append(listed, parameters.wider)
-    first, index, places = packing.number_blocks(
-        np.ascontiguousarray(sources, np.intc),
-        np.ascontiguousarray(targets, np.intc),
-        width,
-        strips,
-    )
+            listed = listed + chain.backoff[sources] * chain.wider[targets]
+        listed = np.append(listed, chain.wider)
+    first, index, places = _numbering(chain.topology, width)
     # One array, so that one call takes all the logarithms.
     numbers, padded = len(index) * width, strips * width
     values = zeros(numbers + 3 * padded)
     values[places] = listed
     start, end, to_hub = vectors = values[numbers:].reshape(3, padded)
-    vectors[0, :size], vectors[1, :size] = parameters.start, parameters.end
-    if parameters.backoff is not None:
-        to_hub[:size] = parameters.backoff
+    vectors[0, :size], vectors[1, :size] = chain.start, chain.end
+    if chain.backoff is not None:
+        to_hub[:size] = chain.backoff
     least, refills = 1.0, True
     if arithmetic is Arithmetic.SCALED:
-        least = float(values[values > 0].min(initial=1)) ** (1 + (parameters.backoff is not None))
-        refills = _least_step(parameters) >= _REFILLS
+        least = float(values[values > 0].min(initial=1)) ** (1 + (chain.backoff is not None))
+        refills = _least_step(chain) >= _REFILLS
     else:
         log(values, out=values)
     direction = recurrences.Direction(
@@ -98,17 +104,17 @@ def _lay_out(parameters: Parameters, width: int, arithmetic: Arithmetic) -> Tran
         start,
         end,
         to_hub,
-        parameters.backoff is not None,
-        parameters.is_complete,
+        chain.backoff is not None,
+        chain.is_complete,
     )
     return Transitions(direction, places, numbers, least, refills)
 
 
-def _least_step(parameters: Parameters) -> float:
+def _least_step(chain: Chain) -> float:
     """From any state to any other, or to the end."""
-    if parameters.backoff is not None and parameters.wider is not None:
-        return min(parameters.backoff.min() * parameters.wider.min(), parameters.end.min())
-    return min(parameters.transitions.min(), parameters.end.min()) if parameters.is_complete else 0
+    if chain.backoff is not None and chain.wider is not None:
+        return min(chain.backoff.min() * chain.wider.min(), chain.end.min())
+    return min(chain.transitions.min(), chain.end.min()) if chain.is_complete else 0
 
 
 class Layout:
@@ -116,15 +122,15 @@ class Layout:
         self.problem, self.arithmetic = problem, arithmetic
         # Sums of logarithms are not vectorised, so a strip's padding would only cost time.
         self.width = width = 1 if arithmetic is Arithmetic.LOGS else strip_width(problem)
-        parameters, (table, in_logs) = problem.parameters, problem.evidence
-        self.size = -(-parameters.size // width) * width
-        self.stride = self.size + (parameters.backoff is not None)
-        self.ahead = transitions_in_strips(parameters, width, arithmetic)
+        chain, (table, in_logs) = problem.chain, problem.evidence
+        self.size = -(-chain.size // width) * width
+        self.stride = self.size + (chain.backoff is not None)
+        self.ahead = transitions_in_strips(chain, width, arithmetic)
         self._owners, zero = (
-            np.ascontiguousarray(parameters.owners, np.intc),
+            np.ascontiguousarray(chain.owners, np.intc),
             -np.inf if in_logs else 0.0,
         )
-        is_used = problem.sequences.uses(table.shape[1], parameters.size).view(np.uint8)
+        is_used = problem.sequences.uses(table.shape[1], chain.size).view(np.uint8)
         self._blocks = packing.emitting_strips(table, self._owners, width, zero, is_used)
         values = aligned(len(self._blocks[1]) * width)
         least = packing.copy_blocks(table, self._owners, width, *self._blocks, values, zero)
@@ -145,7 +151,7 @@ class Layout:
 
     @property
     def behind(self) -> Transitions:
-        return transitions_in_strips(self.problem.parameters.reversed, self.width, self.arithmetic)
+        return transitions_in_strips(self.problem.chain.reversed, self.width, self.arithmetic)
 
     def by_row(self, counts: Floats) -> Floats:
         """Counts that lie as the evidence's blocks do, in the shape of its table."""

@@ -67,7 +67,7 @@ class Sweep:
     def table(self, block: Block) -> Floats:
         """Token × state, for the block in hand."""
         length = block.tokens.stop - block.tokens.start
-        return self._table[_CARRIED : _CARRIED + length, : self.layout.problem.parameters.size]
+        return self._table[_CARRIED : _CARRIED + length, : self.layout.problem.chain.size]
 
     def shifts_of(self, block: Block) -> Ints:
         """The power of two by which α was scaled at each token."""

@@ -6,22 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, log, log_sum, offsets_of, ranges
-from hmmcli.engine.problem import Parameters, Problem
+from hmmcli.engine.problem import Chain, Problem
 from hmmcli.engine.strips import Arithmetic, Layout
 from hmmcli.engine.sweep import Sweep, blank_outcome, sweep
 
 
 def _log_evidence(problem: Problem) -> Floats:
     """Token × state."""
-    table = problem.evidence.table[np.ix_(problem.parameters.owners, problem.sequences.rows)].T
+    table = problem.evidence.table[np.ix_(problem.chain.owners, problem.sequences.rows)].T
     return table if problem.evidence.in_logs else log(table)
 
 
 def sum_over_paths(problem: Problem) -> float:
     """The log-likelihood, from a list of every path's probability."""
-    chain, (opening, *others) = problem.parameters, _log_evidence(problem)
+    chain, (opening, *others) = problem.chain, _log_evidence(problem)
     if chain.backoff is not None and others:
-        chain = Parameters.dense(chain.start, chain.matrix(), chain.end)
+        chain = Chain.dense(chain.start, chain.matrix(), chain.end)
     first = offsets_of(np.bincount(chain.sources, minlength=chain.size))
     lasts: Ints = np.arange(chain.size)
     paths = log(chain.start) + opening
@@ -36,7 +36,7 @@ def sum_over_paths(problem: Problem) -> float:
 
 def _log_table(problem: Problem, arithmetic: Arithmetic) -> Floats:
     table, outcome = (
-        np.empty((len(problem.sequences.rows), problem.parameters.size)),
+        np.empty((len(problem.sequences.rows), problem.chain.size)),
         blank_outcome(problem),
     )
     shifts = np.zeros(len(table))
@@ -63,8 +63,8 @@ class ForwardBackward(NamedTuple):
 
 
 def forward_backward(problem: Problem) -> ForwardBackward:
-    chain = problem.parameters
-    backwards = replace(problem, parameters=chain.reversed, sequences=problem.sequences.reversed())
+    chain = problem.chain
+    backwards = replace(problem, chain=chain.reversed, sequences=problem.sequences.reversed())
     alpha, a, end = _log_table(problem, Arithmetic.LOGS), log(chain.matrix()), log(chain.end)
     onward = a + _log_table(backwards, Arithmetic.LOGS)[::-1][1:, None, :]  # a·b·β
     beta = np.vstack([log_sum(onward), end])
@@ -79,6 +79,6 @@ class ViterbiTables(NamedTuple):
 
 def viterbi_tables(problem: Problem) -> ViterbiTables:
     delta = _log_table(problem, Arithmetic.BEST)
-    arriving = delta[:-1, :, None] + log(problem.parameters.matrix())
+    arriving = delta[:-1, :, None] + log(problem.chain.matrix())
     psi = np.where(arriving.max(axis=1) > -np.inf, arriving.argmax(axis=1), -1)
     return ViterbiTables(delta, np.vstack([np.full(delta.shape[1], -1), psi]))

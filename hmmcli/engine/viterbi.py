@@ -100,7 +100,7 @@ def sampled_paths(
 
 def path_log_probabilities(problem: Problem, path: Ints) -> Floats:
     """log P(tokens, path) for each sequence. Each distinct term is looked up once."""
-    chain, offsets = problem.parameters, problem.sequences.offsets
+    chain, offsets = problem.chain, problem.sequences.offsets
     table, in_logs = problem.evidence
     states, rows, codes = distinct_pairs(path, chain.size, problem.sequences.rows, table.shape[1])
     emitted = table[chain.owners[states], rows]
@@ -115,7 +115,7 @@ def path_log_probabilities(problem: Problem, path: Ints) -> Floats:
 
 
 def _blank_paths(problem: Problem, count: int) -> Ints:
-    return np.zeros((count, len(problem.sequences.rows)), index_type(problem.parameters.size))
+    return np.zeros((count, len(problem.sequences.rows)), index_type(problem.chain.size))
 
 
 def _prepare(sweep: Sweep) -> None:

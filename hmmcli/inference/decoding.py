@@ -13,12 +13,12 @@ from hmmcli.data.encoding import Encoded, encode, states_named, with_whole_runs
 from hmmcli.data.python import Data, as_batch
 from hmmcli.engine import posteriors as forward_backward
 from hmmcli.engine.forward import forward
-from hmmcli.engine.problem import Evidence, Parameters, Problem, Sequences
+from hmmcli.engine.problem import Chain, Evidence, Problem, RowSequences
 from hmmcli.engine.viterbi import path_log_probabilities, sampled_paths, viterbi
 from hmmcli.errors import UserError, check_choice, check_range, quoted, suggestion
-from hmmcli.inference.paths import TRACK_STEPS, Alternatives, Decoding
+from hmmcli.inference.paths import Alternatives, Decoding
 from hmmcli.model import Model
-from hmmcli.model.expansion import expanded, folded, is_expanded
+from hmmcli.model.expansion import expanded, is_expanded
 
 Method = Literal["viterbi", "posterior"]
 
@@ -136,27 +136,11 @@ def _gamma(
     keeps_likeliest: bool = False,
     state: str | None = None,
 ) -> _Gamma:
-    model, length = encoded.model, len(problem.sequences.rows)
-    tracked = [] if state is None else tracked_states(model, state)
-    table = np.empty((length, len(model.states))) if keeps_table else None
-    likeliest = np.empty(length, index_type(len(model.states))) if keeps_likeliest else None
-    track = np.empty(length, np.uint16) if tracked else None
-
-    def take(part: slice, by_node: Floats) -> None:
-        gamma = folded(model, by_node)
-        if table is not None:
-            table[part] = gamma
-        if likeliest is not None:
-            likeliest[part] = gamma.argmax(axis=1)
-        if track is not None:
-            track[part] = np.rint(gamma[:, tracked].sum(axis=1) * TRACK_STEPS)
-
-    totals = forward_backward.posteriors(problem, take)
-    if table is not None and totals.min() == -np.inf:
-        table[(totals == -np.inf).repeat(encoded.batch.lengths)] = np.nan
-    if table is not None and is_expanded(model):
-        np.minimum(table, 1, out=table)  # a sum over nodes can round up
-    return _Gamma(totals, table, likeliest, track)
+    tracked = [] if state is None else tracked_states(encoded.model, state)
+    found = forward_backward.posteriors(
+        problem, keeps_gamma=keeps_table, keeps_likeliest=keeps_likeliest, tracked=tracked
+    )
+    return _Gamma(*found)
 
 
 def _legal(encoded: Encoded, problem: Problem, likeliest: Ints) -> Ints:
@@ -168,12 +152,10 @@ def _legal(encoded: Encoded, problem: Problem, likeliest: Ints) -> Ints:
     gamma, size = _gamma(encoded, problem, keeps_table=True).table, len(model.states)
     assert gamma is not None
     end = np.ones(size) if model.end is None else np.sign(model.end)
-    legal = Parameters.dense(
-        np.sign(model.start), np.sign(model.leaving([*range(size)])[:, :size]), end
-    )
+    legal = Chain.dense(np.sign(model.start), np.sign(model.leaving([*range(size)])[:, :size]), end)
     gains = Evidence(np.where(gamma > 0, gamma, -np.inf).T, in_logs=True)
     return viterbi(
-        Problem(legal, gains, Sequences(np.arange(offsets[-1]), offsets), problem.jobs)
+        Problem(legal, gains, RowSequences(np.arange(offsets[-1]), offsets), problem.jobs)
     ).states[0]
 
 
@@ -188,6 +170,6 @@ def _scored(model: Model, problem: Problem, states: Ints) -> Floats:
     """log P(tokens, path), for a path of states that may be impossible."""
     if not is_expanded(model):
         return path_log_probabilities(problem, states)
-    given = Evidence(np.eye(len(model.states))), Sequences(states, problem.sequences.offsets)
-    steps, nodes = viterbi(Problem(problem.parameters, *given, problem.jobs))
+    given = Evidence(np.eye(len(model.states))), RowSequences(states, problem.sequences.offsets)
+    steps, nodes = viterbi(Problem(problem.chain, *given, problem.jobs))
     return np.where(steps[:, 0] > -np.inf, path_log_probabilities(problem, nodes[0]), -np.inf)

@@ -4,7 +4,7 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.arrays import Flags, Floats, log, log_sum, offsets_of, ranges, sums_by, tally
-from hmmcli.engine.problem import Parameters
+from hmmcli.engine.problem import Chain, Topology
 from hmmcli.model import Model
 from hmmcli.model.expansion import expanded
 
@@ -12,7 +12,7 @@ _LEAST_FLOAT = 5e-324
 _MOST_STEPS = 2000
 
 
-def reached_from(chain: Parameters) -> Flags:
+def reached_from(chain: Chain) -> Flags:
     """The nodes that a sequence can get to."""
     first = offsets_of(np.bincount(chain.sources, minlength=chain.size))
     reached, new = chain.start > 0, np.flatnonzero(chain.start)
@@ -42,13 +42,14 @@ def long_run(model: Model) -> Floats:
     walked = sums_by(targets[is_forced], log(chances[is_forced]), chain.size).cumsum()
     survival = np.exp(walked - walked[is_first][strings])
     kept, end = ~is_forced, sums_by(strings, survival * end)
-    steps = strings[sources[kept]], strings[targets[kept]], (chances * survival[sources])[kept]
-    short = Parameters(chain.start[is_first], end, *steps, chain.owners[is_first])
+    owners = chain.owners[is_first]
+    topology = Topology(len(owners), strings[sources[kept]], strings[targets[kept]], owners)
+    short = Chain(topology, chain.start[is_first], end, (chances * survival[sources])[kept])
     shares = _solved(short, end, model.second_order is not None)[strings] * survival
     return shares / shares.sum()
 
 
-def _solved(chain: Parameters, end: Floats, is_smoothed: bool) -> Floats:
+def _solved(chain: Chain, end: Floats, is_smoothed: bool) -> Floats:
     if is_smoothed or chain.size > limits.DENSE_STATES:
         shares = _by_stepping(chain, end)
         if chain.size > limits.DENSE_STATES or not np.isnan(shares[0]):
@@ -56,7 +57,7 @@ def _solved(chain: Parameters, end: Floats, is_smoothed: bool) -> Floats:
     return _by_elimination(chain.matrix() + np.outer(end, chain.start), chain.start)
 
 
-def _by_stepping(chain: Parameters, end: Floats) -> Floats:
+def _by_stepping(chain: Chain, end: Floats) -> Floats:
     """NaN if it does not settle. Half of each share stays put, so that cycles settle too."""
     shares = chain.start
     for _ in range(_MOST_STEPS):

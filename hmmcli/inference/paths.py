@@ -20,8 +20,6 @@ from hmmcli.inference.columns import (
     values_of,
 )
 
-TRACK_STEPS = 1000  # a track's posteriors are rounded to thousandths
-
 
 class Alternatives(NamedTuple):
     """Several paths for each sequence: the best ones, or draws."""

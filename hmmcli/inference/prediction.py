@@ -13,7 +13,7 @@ from hmmcli.data.evidence import ChannelTable, as_context
 from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import EITHER, Batch, Coded
 from hmmcli.engine.forward import filtered
-from hmmcli.engine.problem import Evidence, Problem, Sequences
+from hmmcli.engine.problem import Evidence, Problem, RowSequences
 from hmmcli.errors import check_range
 from hmmcli.inference.columns import ByName, Columns, Record, values_of
 from hmmcli.model import Channel, Model
@@ -70,7 +70,7 @@ def predict(
     encoded = encode(model, as_batch(data, model), missing, unknown)
     problem = encoded.problem(jobs)
     now = filtered(problem)
-    ends = np.zeros(len(now)) if model.end is None else np.minimum(now @ problem.parameters.end, 1)
+    ends = np.zeros(len(now)) if model.end is None else np.minimum(now @ problem.chain.end, 1)
     ahead = folded(model, filtered(_one_token_on(problem))) * (1 - ends[:, None])
     lasts = problem.sequences.rows[problem.sequences.offsets[1:] - 1]
     recent = [each[:-1, lasts] for each in encoded.observations.outcomes]
@@ -102,7 +102,7 @@ def _one_token_on(problem: Problem) -> Problem:
     rows = np.insert(
         sequences.rows.astype(index_type(table.shape[1])), sequences.offsets[1:], table.shape[1] - 1
     )
-    longer = Sequences(rows, sequences.offsets + np.arange(len(sequences.offsets)))
+    longer = RowSequences(rows, sequences.offsets + np.arange(len(sequences.offsets)))
     return replace(problem, evidence=Evidence(table, evidence.in_logs), sequences=longer)
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, divided, normalised, sums_by
-from hmmcli.engine.problem import Parameters
+from hmmcli.engine.problem import Chain, Topology
 from hmmcli.model import SECOND_ORDER, START, TRANSITIONS, Model, Parts, SparseTransitions
 
 if TYPE_CHECKING:
@@ -23,20 +23,21 @@ def is_expanded(model: Model) -> bool:
     return model.second_order is not None or any(stay > 1 for stay in model.min_stay.values())
 
 
-def expanded(model: Model) -> Parameters:
+def expanded(model: Model) -> Chain:
     if "parameters" not in model.cache:
         model.cache["parameters"] = _parameters(model)
     return model.cache["parameters"]
 
 
-def _parameters(model: Model) -> Parameters:
+def _parameters(model: Model) -> Chain:
     moves, size = model.transitions, len(model.states)
     end = np.ones(size) if model.end is None else model.end
     if isinstance(moves, SparseTransitions):
-        listed = moves.sources, moves.targets, moves.listed
-        return Parameters(model.start, end, *listed, np.arange(size), moves.backoff, moves.wider)
+        has_hub = moves.backoff is not None
+        topology = Topology(size, moves.sources, moves.targets, np.arange(size), has_hub)
+        return Chain(topology, model.start, end, moves.listed, moves.backoff, moves.wider)
     if not is_expanded(model):
-        return Parameters.dense(model.start, moves, end)
+        return Chain.dense(model.start, moves, end)
     leaving, (histories, forced, entrances) = _leaving(model), _nodes(model)
     owners, free = histories % size, np.flatnonzero(forced == _FREE)
     sources, states = np.nonzero(leaving[histories[free], :size])
@@ -55,7 +56,8 @@ def _parameters(model: Model) -> Parameters:
     chances = np.append(leaving[histories[sources], states], stays)
     sources, targets = np.append(sources, staying), np.append(targets, forced[staying])
     order = np.lexsort((targets, sources))
-    return Parameters(start, end, sources[order], targets[order], chances[order], owners)
+    topology = Topology(len(owners), sources[order], targets[order], owners)
+    return Chain(topology, start, end, chances[order])
 
 
 def _leaving(model: Model) -> Floats:

@@ -7,11 +7,12 @@ import numpy as np
 from hmmcli.alphabets import spans
 from hmmcli.arrays import Ints
 from hmmcli.data.sequences import Coded, code
+from hmmcli.engine.posteriors import TRACK_STEPS
 from hmmcli.errors import UserError, quoted
 from hmmcli.formats.text import visible
 from hmmcli.formats.writers import cannot_hold, is_word
 from hmmcli.inference.columns import SLICE
-from hmmcli.inference.paths import TRACK_STEPS, Decoding
+from hmmcli.inference.paths import Decoding
 from hmmcli.model import group_of
 
 _HEADER_WORDS = ("#", "track", "browser")  # a line that starts with one is skipped by bedtools

@@ -11,7 +11,7 @@ from hmmcli.arrays import Floats, Ints, offsets_of, ranges, sums_by, tally
 from hmmcli.data.evidence import Emissions, Observations
 from hmmcli.engine.forward import forward
 from hmmcli.engine.posteriors import expected_counts
-from hmmcli.engine.problem import Sequences
+from hmmcli.engine.problem import RowSequences
 from hmmcli.model import Model, Parts
 from hmmcli.model.expansion import transition_counts
 
@@ -49,7 +49,7 @@ class Weighted(NamedTuple):
 
     def excerpt(self, which: Ints, starts: Ints, lengths: Ints) -> "Weighted":
         """Stretches of these sequences."""
-        sequences = Sequences(
+        sequences = RowSequences(
             self.observations.sequences.rows[ranges(starts, lengths)], offsets_of(lengths)
         )
         return Weighted(self.observations.over(sequences), self.weights[which])
@@ -65,7 +65,7 @@ class Weighted(NamedTuple):
         for (first, stop), weight in zip(bounds, self.weights.tolist(), strict=True):
             totals[raw[first:stop]] += weight
         offsets = offsets_of(np.fromiter(map(len, totals), np.intp) // dtype.itemsize)
-        kept = Sequences(np.frombuffer(b"".join(totals), dtype), offsets)
+        kept = RowSequences(np.frombuffer(b"".join(totals), dtype), offsets)
         return Weighted(
             replace(self.observations, sequences=kept), np.fromiter(totals.values(), np.float64)
         )
