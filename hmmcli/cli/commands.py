@@ -1,14 +1,16 @@
 """Lets a command take groups of options, declared once, and list them under headings."""
 
-import inspect
 import re
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from typing import Any
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any, NamedTuple, TypeVar
 
+import typer
 from typer.core import TyperCommand
 
 from hmmcli.cli.exits import Escape
+from hmmcli.option_types import Option
 
 _HEADINGS = (
     "Arguments",
@@ -21,7 +23,9 @@ _HEADINGS = (
     "Output",
     "Running",
 )
-_BOUNDS = re.compile(r"(; )?[-\d.e+]*(<=)?x[<>]=[-\d.e+]+")
+_BOUNDS = re.compile(r"(; )?[-\d.e+]*(<=)?x[<>]=[-\d.e+]+")  # typer's, such as 1<=x<=2
+
+Mark = TypeVar("Mark")
 
 
 class GroupedHelp(TyperCommand):
@@ -31,39 +35,97 @@ class GroupedHelp(TyperCommand):
         groups: dict[str, list[tuple[str, str]]] = {heading: [] for heading in _HEADINGS}
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
-                heading = getattr(parameter, "rich_help_panel", None) or "Main options"
-                heading = "Arguments" if parameter.param_type_name == "argument" else heading
-                text = _BOUNDS.sub("", record[1]).removesuffix("[]").rstrip()
-                groups["Running" if parameter.name == "help" else heading].append((record[0], text))
+                usage, text = record
+                groups[_heading_of(parameter)].append((usage, _without_bounds(text)))
         for heading, records in groups.items():
             if records:
                 with formatter.section(heading):
                     formatter.write_dl(records)
 
 
+def _heading_of(parameter: Any) -> str:
+    if parameter.name == "help":
+        return "Running"
+    if parameter.param_type_name == "argument":
+        return "Arguments"
+    return getattr(parameter, "rich_help_panel", None) or "Main options"
+
+
+def _without_bounds(help_text: str) -> str:
+    return _BOUNDS.sub("", help_text).removesuffix("[]").rstrip()
+
+
+class OptionsOf(NamedTuple):
+    """Annotates a parameter that gets a dict: what was typed for each `Option` of a dataclass."""
+
+    declared_in: type
+
+
+class _Group(NamedTuple):
+    """Several options that a command's function takes as one argument."""
+
+    parameters: list[Parameter]
+    build: Callable[..., Any]
+
+
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
-    """Shows typer each dataclass parameter's fields, and hands the function the dataclass."""
-    declared = inspect.signature(function).parameters
-    groups = {
-        name: inspect.signature(parameter.annotation).parameters
-        for name, parameter in declared.items()
-        if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation)
-    }
-    flat = [
-        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name in declared
-        for parameter in groups.get(name, {name: declared[name]}).values()
-    ]
+    """Shows typer the options of each group one by one, and hands the function the group."""
+    groups: dict[str, _Group] = {}
+    parameters: list[Parameter] = []
+    for name, parameter in signature(function).parameters.items():
+        if group := _group_of(parameter):
+            groups[name] = group
+            parameters += map(_for_typer, group.parameters)
+        else:
+            parameters.append(_for_typer(parameter))
 
     def command(**values: Any) -> None:
         try:
-            for name, fields in groups.items():
-                values[name] = declared[name].annotation(**{key: values.pop(key) for key in fields})
+            for name, group in groups.items():
+                members = {member.name: values.pop(member.name) for member in group.parameters}
+                values[name] = group.build(**members)
             function(**values)
         except Exception as error:
             raise Escape from error
 
     command.__doc__ = function.__doc__
-    command.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command
+
+
+def _group_of(parameter: Parameter) -> _Group | None:
+    if options_of := _mark_on(parameter, OptionsOf):
+        fields = signature(options_of.declared_in).parameters.values()
+        return _Group([field for field in fields if _mark_on(field, Option)], build=dict)
+    kind = parameter.annotation
+    if isinstance(kind, type) and is_dataclass(kind):
+        return _Group(list(signature(kind).parameters.values()), build=kind)
+    return None
+
+
+def _mark_on(parameter: Parameter, kind: type[Mark]) -> Mark | None:
+    """What the parameter's `Annotated` type holds of this kind."""
+    marks = getattr(parameter.annotation, "__metadata__", ())
+    return next((mark for mark in marks if isinstance(mark, kind)), None)
+
+
+def _for_typer(parameter: Parameter) -> Parameter:
+    """With typer's own annotation in place of an `Option`."""
+    parameter = parameter.replace(kind=Parameter.KEYWORD_ONLY)
+    option = _mark_on(parameter, Option)
+    if option is None:
+        return parameter
+    value_type = option.typed_as or parameter.annotation.__origin__
+    names = []
+    if value_type is bool:  # named outright, or typer would add a --no- form
+        names.append("--" + parameter.name.replace("_", "-"))
+    settings = typer.Option(
+        *names,
+        help=option.help,
+        rich_help_panel=option.heading,
+        metavar=option.metavar,
+        min=option.least,
+        max=option.most,
+    )
+    return parameter.replace(annotation=Annotated[value_type, settings])

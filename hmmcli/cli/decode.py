@@ -16,9 +16,7 @@ from hmmcli.cli.options import (
     ModelPath,
     OutputPath,
     Runtime,
-    Seed,
     Trace,
-    UseLabels,
     check_outputs,
     format_option,
     option,
@@ -34,6 +32,7 @@ from hmmcli.inference.paths import Decoding
 from hmmcli.inference.scoring import Score
 from hmmcli.inference.summaries import DecodingSummary
 from hmmcli.model import Model
+from hmmcli.option_types import Seed, UseLabels
 
 _FORMATS = (*TABULAR, "tagged", "words", "spans", "columns", "conllu", "bed", "bedgraph")
 _COUNT = partial(typer.Option, min=1, max=limits.TOP_PATHS, metavar="K")

@@ -13,9 +13,26 @@ from hmmcli.inference.columns import table_of, whole
 from hmmcli.training.em.corpus import Workload
 from hmmcli.training.unsupervised import Fit
 
+_IDLE = 0.01  # a state with fewer expected tokens than this was given no data
+
 
 def report(destination: Destination, fit: Fit, data: Workload) -> dict[str, Any]:
     """Writes the full report, if one is wanted, and returns its summary."""
+    summary = _summary(fit, data)
+    if destination.format != "table":
+        iterations = [row._asdict() for row in fit.history]
+        document = {
+            "iterations": iterations,
+            "starts": _starts(fit),
+            "sizes": [each.fields() for each in fit.sizes or [fit]],
+            "summary": summary,
+        }
+        columns = table_of(iterations, ["iteration", "log_likelihood", "gain", "seconds"])
+        destination.write_report(document, columns)
+    return summary
+
+
+def _summary(fit: Fit, data: Workload) -> dict[str, Any]:
     summary = {
         "sequences": data.sequences,
         "tokens": whole(data.tokens),
@@ -25,30 +42,23 @@ def report(destination: Destination, fit: Fit, data: Workload) -> dict[str, Any]
         "iterations": len(fit.history) - 1,
     }
     if fit.attempts:
-        summary |= {
-            "starts": len(fit.attempts),
-            "reached_best": sum(each.reached_best for each in fit.attempts),
-        }
-    if destination.format == "table":
-        return summary
-    iterations = [row._asdict() for row in fit.history]
-    starts = [
-        {
-            "kind": kind,
-            "ended": ended,
-            "iterations": len(history) - 1,
-            "log_likelihood": history[-1].log_likelihood,
-            "sampled_tokens": sampled and whole(sampled),
-            "reached_best": bool(is_best),
-        }
-        for kind, ended, history, sampled, is_best in fit.attempts
-    ]
-    sizes = [each.fields() for each in fit.sizes or [fit]]
-    table = table_of(iterations, ["iteration", "log_likelihood", "gain", "seconds"])
-    destination.write_report(
-        {"iterations": iterations, "starts": starts, "sizes": sizes, "summary": summary}, table
-    )
+        summary["starts"] = len(fit.attempts)
+        summary["reached_best"] = sum(attempt.reached_best for attempt in fit.attempts)
     return summary
+
+
+def _starts(fit: Fit) -> list[dict[str, Any]]:
+    return [
+        {
+            "kind": attempt.kind,
+            "ended": attempt.ended,
+            "iterations": len(attempt.history) - 1,
+            "log_likelihood": attempt.history[-1].log_likelihood,
+            "sampled_tokens": whole(attempt.sampled_tokens) if attempt.sampled_tokens else None,
+            "reached_best": bool(attempt.reached_best),
+        }
+        for attempt in fit.attempts
+    ]
 
 
 def tables(fit: Fit, summary: dict[str, Any]) -> Iterator[Printable]:
@@ -57,19 +67,16 @@ def tables(fit: Fit, summary: dict[str, Any]) -> Iterator[Printable]:
     if len(fit.attempts) > 1:
         yield from training.starts(fit)
     yield training.convergence(fit.history)
-    yield states_table(
-        fit.model, structure.profiles(fit.model, fit.occupancy), "of the data", SCREENFUL // 2
-    )
+    profiles = structure.profiles(fit.model, fit.occupancy)
+    yield states_table(fit.model, profiles, "of the data", SCREENFUL // 2)
     yield from summaries.summary(summary)
 
 
 def notes(fit: Fit) -> Iterator[str]:
     yield from structure.remarks(fit.model)
-    if idle := [
-        state
-        for state, tokens in zip(fit.model.states, fit.occupancy, strict=True)
-        if tokens < 0.01
-    ]:
+    occupancies = zip(fit.model.states, fit.occupancy, strict=True)
+    idle = [state for state, tokens in occupancies if tokens < _IDLE]
+    if idle:
         yield f"no data went to the states {listed(idle)}, so their rows mean nothing"
     if fit.held_out == -float("inf"):
         yield "the held-out data is impossible under every model, so BIC chose; try --pseudocount"

@@ -15,7 +15,6 @@ from hmmcli.cli.options import (
     OutputPath,
     Runtime,
     Trace,
-    UseLabels,
     check_outputs,
     finite,
     format_option,
@@ -27,6 +26,7 @@ from hmmcli.formats.model_files import load
 from hmmcli.inference import evaluation
 from hmmcli.inference.evaluation import CELLS_A_STEP, Evaluation, Method
 from hmmcli.inference.summaries import EvaluationSummary
+from hmmcli.option_types import UseLabels
 
 
 def evaluate(

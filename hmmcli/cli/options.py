@@ -13,7 +13,6 @@ from unicodedata import normalize
 import typer
 from rich.text import Text
 
-from hmmcli import limits
 from hmmcli.display.tables import Printable, draw, error_console
 from hmmcli.errors import UncompiledWarning, UserError, quoted
 from hmmcli.formats import files
@@ -50,40 +49,7 @@ TrainedPath = Annotated[
 PlotPath = Annotated[
     str | None, option("Output", "--plot", metavar="FILE", help="Draw a plot: .png, .svg or .pdf.")
 ]
-Seed = Annotated[int, option("Running", min=0, metavar="N", help="Seed of the random numbers.")]
 Trace = Annotated[bool, option("Output", "--trace", help="Show the working, as in a textbook.")]
-UseLabels = Annotated[
-    bool,
-    typer.Option(
-        "--use-labels",
-        help="A label in DATA fixes its token's state. _ leaves it free, and A|B allows either.",
-    ),
-]
-End = Annotated[
-    bool, option("Model", "--end", help="Learn each state's probability of ending too.")
-]
-Context = Annotated[
-    int | None,
-    option(
-        "Model",
-        min=0,
-        max=limits.CONTEXT,
-        metavar="K",
-        help="A symbol depends on the K before it too.",
-    ),
-]
-Order = Annotated[
-    int | None,
-    option(
-        "Model", min=1, max=2, metavar="1|2", help="With 2, a state depends on the two before it."
-    ),
-]
-Symbols = Annotated[
-    list[str] | None,
-    option(
-        "Model", metavar="A,B", help="Symbols to include though the data lacks them. Repeatable."
-    ),
-]
 
 
 def format_option(
@@ -107,13 +73,14 @@ def named_values(flag: str, texts: Iterable[str], value: str) -> dict[str, str]:
     return found
 
 
-def names_in(lists: list[str] | None) -> list[str]:
-    """From a repeatable option whose values may be separated by commas."""
-    names = [
-        name.strip()
-        for text in lists or ()
-        for name in ([text] if text == "," else text.split(","))
-    ]
+def names_in(lists: Iterable[str] | None) -> list[str]:
+    """From a repeatable option whose values may be separated by commas. A lone comma is a name."""
+    names: list[str] = []
+    for text in lists or ():
+        if text == ",":
+            names.append(text)
+        else:
+            names += [name.strip() for name in text.split(",")]
     return [normalize("NFC", name) for name in names if name]
 
 
@@ -165,19 +132,20 @@ class Runtime:
 
     def note(self, text: str) -> None:
         self._notes += 1
+        if self._notes == _MOST_NOTES:
+            text += "; further notes are left out"
         if self._notes <= _MOST_NOTES:
-            more = "; further notes are left out" * (self._notes == _MOST_NOTES)
-            self.show([_as_note(text + more)])
+            self.show([_as_note(text)])
 
-    def show(self, blocks: Iterable[Printable]) -> None:
+    def show(self, printables: Iterable[Printable]) -> None:
         if not self.quiet:
-            _to_standard_error(blocks)
+            _to_standard_error(printables)
 
 
 def _as_note(text: str) -> Text:
     return Text(visible(f"note: {text}"), "yellow")
 
 
-def _to_standard_error(blocks: Iterable[Printable]) -> None:
+def _to_standard_error(printables: Iterable[Printable]) -> None:
     with suppress(OSError):  # a summary that cannot be shown does not undo the work
-        draw(error_console(), blocks)
+        draw(error_console(), printables)

@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 from hmmcli import limits
-from hmmcli.cli.options import ModelPath, OutputPath, Runtime, Seed, check_outputs, format_option
+from hmmcli.cli.options import ModelPath, OutputPath, Runtime, check_outputs, format_option
 from hmmcli.cli.outputs import Destination
 from hmmcli.display.progress import Bar, live
 from hmmcli.formats.model_files import load
 from hmmcli.formats.writers import LAYOUTS, cannot_hold, laid_out
 from hmmcli.inference.sampling import DEFAULT_LENGTH, samples
+from hmmcli.option_types import Seed
 
 _FORMATS = ("tokens", "chars", "fasta", "tagged", "columns", "csv", "tsv", "json", "jsonl")
 

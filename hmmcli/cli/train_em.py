@@ -12,7 +12,7 @@ import typer
 
 from hmmcli.cli import em_report
 from hmmcli.cli.checkpoint import Checkpoint
-from hmmcli.cli.em_options import Learning
+from hmmcli.cli.em_options import TypedEMOptions, em_options
 from hmmcli.cli.exits import STOPS, CheckFailed, Signalled, say
 from hmmcli.cli.inputs import Input, UnknownPolicy
 from hmmcli.cli.options import (
@@ -42,7 +42,7 @@ def train_em(
     *,
     invocation: typer.Context,
     output: TrainedPath,
-    learning: Learning,
+    typed: TypedEMOptions,
     held_out: Annotated[
         str | None,
         option(
@@ -78,15 +78,20 @@ def train_em(
     Example:
       hmmcli train-em samples/rolls.txt --input-format chars --states 2 -o dice.yaml
     """
-    destination = report_destination(output, report_format, trace)
-    check_outputs([*source.paths, *filter(None, [held_out])], output, plot)
-    options = learning.options(
-        runtime.note, missing=source.missing_tokens, unknown=unknown, jobs=runtime.jobs
+    destination = report_destination(output, report_format, traced=trace)
+    inputs = [*source.paths, held_out] if held_out else source.paths
+    check_outputs(inputs, output, plot)
+    options = em_options(
+        typed, runtime.note, missing=source.missing_tokens, unknown=unknown, jobs=runtime.jobs
     )
     reading = source.read_options(options.init, options.symbols, partly_labelled=options.use_labels)
     others = [] if held_out is None else read_all(held_out, replace(reading, among_several=True))
     checkpoint = Checkpoint(
-        output, learning.init, invocation.obj, options.accelerated, runtime.note
+        output,
+        init=typed["init"],
+        arguments=invocation.obj,
+        accelerated=options.accelerated,
+        notify=runtime.note,
     )
     with _files(source, reading, scheduler, runtime) as files:
         training = Training(files, options, others, runtime.note)
@@ -103,14 +108,18 @@ def train_em(
                 save(fit.model, output)
                 checkpoint.discard()
         except (Signalled, UserError, MemoryError) as stop:
-            if (rescued := _rescue(training, checkpoint)) and isinstance(stop, Signalled):
+            rescued = _rescue(training, checkpoint)
+            if rescued and isinstance(stop, Signalled):
                 em_report.report(destination, rescued, training.data)
             raise
     advice = checkpoint.keep(fit.model) if unfinished else ""
     summary = em_report.report(destination, fit, training.data)
-    runtime.show(em_report.tables(fit, summary | ({} if unfinished else {"saved as": output})))
-    for note in () if runtime.quiet else em_report.notes(fit):
-        runtime.note(note)
+    if not unfinished:
+        summary["saved as"] = output
+    runtime.show(em_report.tables(fit, summary))
+    if not runtime.quiet:  # finding them takes time
+        for note in em_report.notes(fit):
+            runtime.note(note)
     if plot:
         from hmmcli.display.plots.training import plot_training
 
@@ -125,7 +134,7 @@ def _files(
 ) -> Iterator[Shards[list[Batch]]]:
     """Read here, or on a cluster."""
     if scheduler is None:
-        yield Shards([list(source.batches(options, runtime, "Reading"))])
+        yield Shards([list(source.batches(options, runtime, label="Reading"))])
         return
     if source.sequence or any(path == "-" or path.startswith("/dev/std") for path in source.paths):
         raise UserError(
@@ -146,24 +155,29 @@ def _watched(training: Training, checkpoint: Checkpoint, runtime: Runtime) -> Fi
     monitor = Monitor(training.data.length)
 
     def watch(run: Run) -> None:
-        if (line := monitor.see(run)) and not error_console().is_terminal:
+        line = monitor.see(run)
+        if line and not error_console().is_terminal:
             runtime.note(line)
         if checkpoint.is_due and (best := training.best_so_far()):
             checkpoint.offer(best.model)
 
-    with live(monitor.render, not runtime.quiet):
+    with live(monitor.render, enabled=not runtime.quiet):
         return training.run(watch)
 
 
 def _rescue(training: Training, checkpoint: Checkpoint) -> Fit | None:
+    """Saves the best model of a run that was cut short."""
     for number in STOPS:  # an impatient second Ctrl-C would lose it
         signal.signal(number, signal.SIG_IGN)
-    if fit := training.best_so_far():
-        sizes = training.options.sizes
-        if len(sizes) > 1 and (left := sizes[len(training.finished) :]):
-            say(f"The comparison is unfinished: --states {left[0]}..{left[-1]} remain.")
-        try:
-            say(checkpoint.keep(fit.model))
-        except UserError as error:
-            say(f"no checkpoint: {error}")
+    fit = training.best_so_far()
+    if fit is None:
+        return None
+    sizes = training.options.sizes
+    untried = sizes[len(training.finished) :]
+    if len(sizes) > 1 and untried:
+        say(f"The comparison is unfinished: --states {untried[0]}..{untried[-1]} remain.")
+    try:
+        say(checkpoint.keep(fit.model))
+    except UserError as error:
+        say(f"no checkpoint: {error}")
     return fit

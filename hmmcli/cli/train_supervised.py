@@ -5,20 +5,12 @@ from typing import Annotated
 import typer
 
 from hmmcli.cli.inputs import Input
-from hmmcli.cli.options import (
-    Context,
-    End,
-    Order,
-    Runtime,
-    Symbols,
-    TrainedPath,
-    check_outputs,
-    names_in,
-)
+from hmmcli.cli.options import Runtime, TrainedPath, check_outputs, names_in
 from hmmcli.cli.training_output import ReportFormat, report_destination
 from hmmcli.display import summaries
 from hmmcli.formats.model_files import save
 from hmmcli.inference.columns import table_of
+from hmmcli.option_types import Context, End, Order, Symbols
 from hmmcli.training.supervised.train import Counting, learn_by_counting
 
 
@@ -36,7 +28,7 @@ def train_supervised(
     context: Context = None,
     order: Order = None,
     end: End = False,
-    symbols: Symbols = None,
+    symbols: Symbols = (),
     source: Input,
     report_format: ReportFormat = None,
     runtime: Runtime,
@@ -48,14 +40,18 @@ def train_supervised(
       hmmcli train-supervised samples/story.tagged -o tagger.yaml
     """
     options = Counting(
-        smoothing, end, context, order or 1, names_in(symbols), source.missing_tokens
+        smoothing=smoothing,
+        end=end,
+        context=context,
+        order=order or 1,
+        symbols=names_in(symbols),
+        missing=source.missing_tokens,
     )
     report = report_destination(output, report_format)
     check_outputs(source.paths, output)
     reading = source.read_options(None, options.symbols, needs_labels=True)
-    counted = learn_by_counting(
-        list(source.batches(reading, runtime, "Reading")), options, runtime.note
-    )
+    batches = list(source.batches(reading, runtime, label="Reading"))
+    counted = learn_by_counting(batches, options, runtime.note)
     save(counted.model, output)
     if report.format != "table":
         states = counted.states()

@@ -12,9 +12,11 @@ ReportFormat = Annotated[
 ]
 
 
-def report_destination(output: str, report_format: str | None, traced: bool = False) -> Destination:
+def report_destination(
+    output: str, report_format: str | None, *, traced: bool = False
+) -> Destination:
     check_model_name(output)
-    destination = Destination(None, report_format, REPORTS, "table", traced)
+    destination = Destination(None, report_format, REPORTS, default="table", traced=traced)
     if output == "-" and (destination.format != "table" or traced):
         raise UserError(
             "the model and the report cannot share standard output", "Name a file with -o."

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import get_args
+from typing import Annotated, get_args
 
 from hmmcli import limits
 from hmmcli.errors import (
@@ -14,29 +14,78 @@ from hmmcli.errors import (
     suggestion,
 )
 from hmmcli.model import PARTS, Model
+from hmmcli.option_types import Context, End, Option, Order, Seed, Symbols, UseLabels
 from hmmcli.training.search.blanks import Topology
+
+_LARGEST_PSEUDOCOUNT = 1e15
 
 
 @dataclass(frozen=True)
 class EMOptions:
-    """Named as the command's options are."""
+    """The keywords of `train_em`. Each that has an `Option` is an option of the command too."""
 
-    states: int | range | None = None
-    init: Model | None = None
-    use_labels: bool = False
-    clusters: int = 1
-    topology: Topology = "full"
-    context: int | None = None
-    order: int | None = None
-    end: bool = False
-    restarts: int | None = None
-    seed: int = 0
-    max_iter: int = 1000
-    tol: float = 1e-8
-    accelerate: bool | None = None
-    freeze: Collection[str] = ()
-    pseudocount: float = 0.0
-    symbols: Collection[str] = ()
+    states: Annotated[
+        int | range | None,
+        Option(
+            "Search for the best model of N states, or compare sizes A to B.",
+            metavar="N|A..B",
+            typed_as=str | None,
+        ),
+    ] = None
+    init: Annotated[
+        Model | None, Option("Update this model instead.", metavar="MODEL", typed_as=str | None)
+    ] = None
+    use_labels: UseLabels = False
+    clusters: Annotated[
+        int, Option("K models of --states each, that never exchange.", heading="Model", metavar="K")
+    ] = 1
+    topology: Annotated[
+        Topology,
+        Option("Which transitions a search may use.", heading="Model"),
+    ] = "full"
+    context: Context = None
+    order: Order = None
+    end: End = False
+    restarts: Annotated[
+        int | None,
+        Option(
+            "Starts to try. Default: by the states and the data; 1 with --init.",
+            heading="Search",
+            metavar="N",
+        ),
+    ] = None
+    seed: Seed = 0
+    max_iter: Annotated[
+        int,
+        Option("Most updates in a run.", heading="Updates", metavar="N"),
+    ] = 1000
+    tol: Annotated[
+        float,
+        Option(
+            "Stop at a gain under X an observed token. 0 runs all the iterations.",
+            heading="Updates",
+            metavar="X",
+        ),
+    ] = 1e-8
+    accelerate: Annotated[
+        bool | None,
+        Option("Extrapolate where that gains. Default: in a search.", heading="Updates"),
+    ] = None
+    freeze: Annotated[
+        Collection[str],
+        Option(
+            f"Leave these as they are: {','.join(PARTS)}.",
+            heading="Updates",
+            metavar="PARTS",
+            typed_as=list[str],
+        ),
+    ] = ()
+    pseudocount: Annotated[
+        float,
+        Option("Add K to every expected count that may change.", heading="Updates", metavar="K"),
+    ] = 0.0
+    symbols: Symbols = ()
+    # The command takes these three from the options that it shares with the other commands.
     missing: Collection[str] = ()
     unknown: str | None = None
     jobs: int | None = None
@@ -45,69 +94,88 @@ class EMOptions:
         if self.states is None and self.init is None and not self.use_labels:
             remedy = "Give --states N, or --init MODEL; or --use-labels if some are known."
             raise UserError("there is no model to start from", remedy)
-        for name in "freeze", "symbols":
-            check_list(name, getattr(self, name))
+        check_list("freeze", self.freeze)
+        check_list("symbols", self.symbols)
         self._check_values()
-        if self.init is None and set(self.freeze) - {"start"} and self.states is not None:
-            raise UserError(
-                "--freeze would keep random numbers", "Give the values with --init MODEL."
-            )
+        self._check_freeze()
         if self.init is not None:
             self._check_against(self.init)
-        if self.clusters > 1 and self.use_labels:
-            raise UserError("labels name states, which --clusters would repeat", "Leave one out.")
-        if (self.states is None or self.init) and (self.topology != "full" or self.clusters > 1):
-            option = "--clusters" if self.clusters > 1 else "--topology"
-            raise UserError(
-                f"{option} shapes a new model, and this one is given", "Use --states alone."
-            )
+        self._check_shape()
 
     @property
     def sizes(self) -> range:
-        if self.states is None or isinstance(self.states, range):
-            return self.states or range(0)
-        check_range("states", self.states, 1)
+        """The numbers of states to try: none, if a model or the labels decide."""
+        if self.states is None:
+            return range(0)
+        if isinstance(self.states, range):
+            return self.states
+        check_range("states", self.states, least=1)
         return range(self.states, self.states + 1)
 
     @property
     def is_search(self) -> bool:
-        return (self.init is None and bool(self.sizes)) or (self.restarts or 1) > 1
+        has_restarts = self.restarts is not None and self.restarts > 1
+        return self._starts_at_random or has_restarts
 
     @property
     def accelerated(self) -> bool:
         return self.is_search if self.accelerate is None else self.accelerate
 
+    @property
+    def _starts_at_random(self) -> bool:
+        return self.init is None and self.states is not None
+
     def _check_values(self) -> None:
         if self.states is not None:
-            check_range("states", min(self.sizes, default=0), 1)
+            check_range("states", min(self.sizes, default=0), least=1)
             limits.check_model_size(max(self.sizes) * self.clusters, 1)
         check_choice("topology", self.topology, get_args(Topology))
-        check_range("clusters", self.clusters, 1)
-        check_range("context", self.context or 0, 0, limits.CONTEXT)
-        check_range("order", 1 if self.order is None else self.order, 1, 2)
-        check_range("restarts", 1 if self.restarts is None else self.restarts, 1, limits.RESTARTS)
-        check_range("pseudocount", self.pseudocount, 0.0, 1e15)
-        check_range("seed", self.seed, 0)
-        check_range("max_iter", self.max_iter, 0)
-        check_range("tol", self.tol, 0.0)
-        for part in sorted(set(self.freeze) - set(PARTS)):
+        check_range("clusters", self.clusters, least=1)
+        if self.context:
+            check_range("context", self.context, least=0, most=limits.CONTEXT)
+        if self.order is not None:
+            check_range("order", self.order, least=1, most=2)
+        if self.restarts is not None:
+            check_range("restarts", self.restarts, least=1, most=limits.RESTARTS)
+        check_range("pseudocount", self.pseudocount, least=0.0, most=_LARGEST_PSEUDOCOUNT)
+        check_range("seed", self.seed, least=0)
+        check_range("max_iter", self.max_iter, least=0)
+        check_range("tol", self.tol, least=0.0)
+
+    def _check_freeze(self) -> None:
+        frozen = set(self.freeze)
+        if unknown := frozen - set(PARTS):
+            part = min(unknown)
             raise UserError(f"--freeze knows no {quoted(part)}", suggestion(part, PARTS))
-        if len(set(self.freeze)) == len(PARTS):
+        if frozen == set(PARTS):
             raise UserError("everything is frozen, so there is nothing to learn", "Freeze less.")
+        if self._starts_at_random and frozen - {"start"}:
+            remedy = "Give the values with --init MODEL."
+            raise UserError("--freeze would keep random numbers", remedy)
+
+    def _check_shape(self) -> None:
+        if self.clusters > 1 and self.use_labels:
+            raise UserError("labels name states, which --clusters would repeat", "Leave one out.")
+        is_shaped = self.clusters > 1 or self.topology != "full"
+        if is_shaped and not self._starts_at_random:
+            option = "--clusters" if self.clusters > 1 else "--topology"
+            problem = f"{option} shapes a new model, and this one is given"
+            raise UserError(problem, "Use --states alone.")
 
     def _check_against(self, model: Model) -> None:
-        own = {
-            "states": (self.sizes and list(self.sizes), [len(model.states)]),
-            "context": (self.context, max(len(channel.contexts) for channel in model.channels)),
-            "order": (self.order, 1 + (model.second_order is not None)),
-        }
-        for name, (asked, has) in own.items():
-            if getattr(self, name) is not None and asked != has:
-                raise UserError(
-                    f"--{name} is at odds with the model of --init", f"Leave out --{name}."
-                )
-        is_kept = "transitions" in self.freeze or any(
-            each[0] == "transitions" for each in model.fixed
-        )
-        if self.end and model.end is None and is_kept:
+        context = max(len(channel.contexts) for channel in model.channels)
+        order = 1 if model.second_order is None else 2
+        if self.states is not None and list(self.sizes) != [len(model.states)]:
+            raise _at_odds("--states")
+        if self.context not in (None, context):
+            raise _at_odds("--context")
+        if self.order not in (None, order):
+            raise _at_odds("--order")
+        adds_end = self.end and model.end is None
+        fixes_transitions = any(entry[0] == "transitions" for entry in model.fixed)
+        if adds_end and (fixes_transitions or "transitions" in self.freeze):
             raise UserError("--end would change the frozen or fixed transitions", "Leave one out.")
+
+
+def _at_odds(option: str) -> UserError:
+    return UserError(f"{option} is at odds with the model of --init", f"Leave out {option}.")
