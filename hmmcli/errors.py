@@ -1,8 +1,13 @@
 """A user's mistake, as opposed to a bug."""
 
 from collections.abc import Callable, Collection, Iterable
+from math import inf
 
 Notify = Callable[[str], None]
+
+_LONGEST_QUOTE = 40  # characters
+_LONGEST_COMPARED = 100  # characters of a mistyped name; comparing more would be slow
+_MOST_CHOICES = 12
 
 
 class UserError(Exception):
@@ -10,7 +15,9 @@ class UserError(Exception):
 
     def __init__(self, problem: str, remedy: str = "", where: str = "") -> None:
         super().__init__(problem, remedy, where)
-        self.problem, self.remedy, self.where = problem, remedy, where
+        self.problem = problem
+        self.remedy = remedy
+        self.where = where
 
     def __str__(self) -> str:
         return f"{self.where}: {self.problem}" if self.where else self.problem
@@ -22,17 +29,21 @@ class UncompiledWarning(UserWarning):
 
 def quoted(text: str) -> str:
     """A user's text, short enough for a message."""
-    return repr(text if len(text) <= 40 else text[:37] + "...")
+    if len(text) > _LONGEST_QUOTE:
+        text = text[: _LONGEST_QUOTE - len("...")] + "..."
+    return repr(text)
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:
     names = list(names)
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(quoted, names[:most])) + more
+    text = ", ".join(map(quoted, names[:most]))
+    if len(names) > most:
+        text += f" and {len(names) - most:,} more"
+    return text
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def suggestion(typed: str, choices: Iterable[str]) -> str:
@@ -40,10 +51,10 @@ def suggestion(typed: str, choices: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     folded = {choice.casefold(): choice for choice in choices}
-    close = get_close_matches(typed.casefold()[:100], folded, 1)
+    close = get_close_matches(typed.casefold()[:_LONGEST_COMPARED], folded, n=1)
     if close:
         return f"Did you mean {quoted(folded[close[0]])}?"
-    return f"Choose from {listed(folded.values(), 12)}."
+    return f"Choose from {listed(folded.values(), most=_MOST_CHOICES)}."
 
 
 def check_choice(option: str, value: str, choices: Collection[str]) -> None:
@@ -56,11 +67,13 @@ def check_list(option: str, value: object) -> None:
         raise UserError(f"{option} is a string", f"Give a list, such as [{quoted(value)}].")
 
 
-def check_range(option: str, value: float, least: float, most: float = float("inf")) -> None:
+def check_range(option: str, value: float, least: float, most: float = inf) -> None:
     """The value must be a whole number if `least` is an int."""
     is_whole = isinstance(least, int)
     is_number = hasattr(value, "__index__" if is_whole else "__float__")
-    if not is_number or not least <= value <= most or value == float("inf"):
-        bound = f"from {least:g} to {most:,.0f}" if most < float("inf") else f"of {least:g} or more"
-        remedy = f"Give a {'whole ' * is_whole}number {bound}."
-        raise UserError(f"--{option.replace('_', '-')} cannot be {value}", remedy)
+    if is_number and least <= value <= most and value != inf:
+        return
+    kind = "whole number" if is_whole else "number"
+    bounds = f"of {least:g} or more" if most == inf else f"from {least:g} to {most:,.0f}"
+    flag = "--" + option.replace("_", "-")
+    raise UserError(f"{flag} cannot be {value}", f"Give a {kind} {bounds}.")

@@ -1,7 +1,7 @@
 """The command line."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Annotated
 
@@ -58,21 +58,26 @@ def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_root)
     for name in commands:
-        function = name.replace("-", "_")
-        app.command(name, cls=GroupedHelp)(
-            as_command(getattr(import_module(f"{__name__}.{function}"), function))
-        )
+        app.command(name, cls=GroupedHelp)(as_command(_function_of(name)))
     return app
 
 
+def _function_of(command: str) -> Callable[..., None]:
+    """`train-em` is the function `train_em` in `train_em.py`."""
+    name = command.replace("-", "_")
+    return getattr(import_module(f"{__name__}.{name}"), name)
+
+
 def run(arguments: list[str]) -> int:
-    if len(arguments) > 1 and arguments[0] in _QUIET:
-        arguments = [arguments[1], arguments[0], *arguments[2:]]
+    if len(arguments) > 1 and arguments[0] in _QUIET:  # it may stand before the command
+        quiet, command, *rest = arguments
+        arguments = [command, quiet, *rest]
 
     def invoke() -> None:
         # Only the command that is asked for is imported, which keeps the start short.
-        chosen = [name for name in COMMANDS if name in arguments[:1]] or COMMANDS
+        names_command = arguments and arguments[0] in COMMANDS
+        commands = arguments[:1] if names_command else COMMANDS
         sys.argv[1:] = arguments  # only there does typer expand wildcards, as Windows needs
-        application(chosen)(prog_name="hmmcli", obj=arguments)
+        application(commands)(prog_name="hmmcli", obj=arguments)
 
     return exit_status(invoke)

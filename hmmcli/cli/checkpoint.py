@@ -14,6 +14,7 @@ from hmmcli.model import Model
 
 _FIRST_AFTER = 1.0  # seconds; the interval then doubles up to the longest
 _LONGEST_INTERVAL = 30.0
+_WORK_PER_SAVE = 20  # training lasts at least this many times as long as saving
 # A resumed run leaves these out, since the checkpoint is its starting model.
 _STARTING_OPTIONS = (
     "--states",
@@ -27,9 +28,16 @@ _STARTING_OPTIONS = (
 
 
 def _identity(path: str) -> tuple[int, int] | None:
-    with suppress(OSError):
-        return (facts := os.stat(path)).st_ino, facts.st_mtime_ns
-    return None
+    """Changes when the file is replaced or written to. None if there is no such file."""
+    try:
+        facts = os.stat(path)
+    except OSError:
+        return None
+    return facts.st_ino, facts.st_mtime_ns
+
+
+def _is_stream(path: str) -> bool:
+    return path == "-" or (path.startswith("/dev/") and not path.startswith("/dev/shm"))
 
 
 class Checkpoint:
@@ -39,18 +47,24 @@ class Checkpoint:
     """
 
     def __init__(
-        self, output: str, init: str | None, arguments: list[str], accelerated: bool, notify: Notify
+        self,
+        output: str,
+        *,
+        init: str | None,
+        arguments: list[str],
+        accelerated: bool,
+        notify: Notify,
     ) -> None:
-        is_stream = output == "-" or (
-            output.startswith("/dev/") and not output.startswith("/dev/shm")
-        )
-        self._output = "model.yaml" if is_stream else output
+        self._output = "model.yaml" if _is_stream(output) else output
         stem = files.split_extension(self._output)[0]
-        self._stem, self._ending = f"{stem}.checkpoint", self._output[len(stem) :]
-        self._arguments, self._accelerated, self._notify = arguments, accelerated, notify
-        self._interval, self._due = _FIRST_AFTER, monotonic() + _FIRST_AFTER
-        pattern = re.escape(os.path.realpath(self._stem)) + r"\d*" + re.escape(self._ending)
-        self._path = init if init and re.fullmatch(pattern, os.path.realpath(init)) else ""
+        self._stem = f"{stem}.checkpoint"
+        self._ending = self._output[len(stem) :]
+        self._arguments = arguments
+        self._accelerated = accelerated
+        self._notify = notify
+        self._interval = _FIRST_AFTER
+        self._due = monotonic() + _FIRST_AFTER
+        self._path = init if init and self._is_checkpoint_name(init) else ""
         self._written = _identity(self._path)
 
     @property
@@ -58,38 +72,44 @@ class Checkpoint:
         return monotonic() >= self._due
 
     def offer(self, model: Model) -> None:
-        """Saves now and then, taking no more than a twentieth of the time."""
+        """Saves the model if it can, and sets when the next is due."""
         began = monotonic()
         try:
             self._save(model)
         except UserError as error:  # the run may yet succeed
             self._notify(f"no checkpoint: {error}")
         self._interval = min(2 * self._interval, _LONGEST_INTERVAL)
-        self._due = monotonic() + max(self._interval, 20 * (monotonic() - began))
+        spent = monotonic() - began
+        self._due = monotonic() + max(self._interval, _WORK_PER_SAVE * spent)
 
     def keep(self, model: Model) -> str:
         """Saves the model, and says how to carry on from it."""
         self._save(model)
-        kept, words = [], iter(self._arguments)
-        for word in words:
-            if word in _STARTING_OPTIONS:
-                next(words)
-            elif word.partition("=")[0] not in (*_STARTING_OPTIONS, "--accelerate"):
-                kept.append(word)
-        command = [
-            "hmmcli",
-            kept[0],
-            "--init",
-            self._path,
-            *["--accelerate"] * self._accelerated,
-            *kept[1:],
-        ]
-        return f"The best model so far is in {self._path}. To carry on:\n  {shlex.join(command)}"
+        command = shlex.join(self._resuming_command())
+        return f"The best model so far is in {self._path}. To carry on:\n  {command}"
 
     def discard(self) -> None:
         if self._is_ours():
             with suppress(OSError):
                 os.remove(self._path)
+
+    def _resuming_command(self) -> list[str]:
+        name, *words = self._arguments
+        command = ["hmmcli", name, "--init", self._path]
+        if self._accelerated:
+            command.append("--accelerate")
+        remaining = iter(words)
+        for word in remaining:
+            option = word.partition("=")[0]
+            if word in _STARTING_OPTIONS:
+                next(remaining)  # its value
+            elif option not in (*_STARTING_OPTIONS, "--accelerate"):
+                command.append(word)
+        return command
+
+    def _is_checkpoint_name(self, path: str) -> bool:
+        pattern = re.escape(os.path.realpath(self._stem)) + r"\d*" + re.escape(self._ending)
+        return re.fullmatch(pattern, os.path.realpath(path)) is not None
 
     def _is_ours(self) -> bool:
         return self._written is not None and self._written == _identity(self._path)
@@ -100,21 +120,19 @@ class Checkpoint:
             with files.writing(self._stem + self._ending):
                 files.create(draft, like=self._output).close()
                 save(model, draft)
-                self._path, self._written = (
-                    self._path if self._is_ours() else self._claimed(),
-                    _identity(draft),
-                )
+                if not self._is_ours():
+                    self._path = self._claim_free_name()
+                self._written = _identity(draft)
                 os.replace(draft, self._path)
         finally:
             with suppress(OSError):
                 os.remove(draft)
 
-    def _claimed(self) -> str:
-        """The first name that is free."""
+    def _claim_free_name(self) -> str:
+        """Creates the file, so that no other run can take the name."""
         for number in count():
+            path = f"{self._stem}{number or ''}{self._ending}"
             with suppress(FileExistsError):
-                files.create(
-                    path := f"{self._stem}{number or ''}{self._ending}", self._output
-                ).close()
+                files.create(path, like=self._output).close()
                 break
         return path

@@ -1,6 +1,6 @@
 """hmmcli decode"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -21,11 +21,12 @@ from hmmcli.cli.options import (
     format_option,
     option,
 )
-from hmmcli.cli.outputs import TABULAR, Destination, traced
+from hmmcli.cli.outputs import TABULAR, Destination, Drawer, traced
+from hmmcli.data.sequences import Batch
 from hmmcli.display import summaries
 from hmmcli.errors import UserError, check_range, listed
 from hmmcli.formats.model_files import load
-from hmmcli.formats.writers import LAYOUTS, laid_out
+from hmmcli.formats.writers import OWN_WRITERS, written_as
 from hmmcli.inference import decoding
 from hmmcli.inference.decoding import Method
 from hmmcli.inference.paths import Decoding
@@ -35,7 +36,7 @@ from hmmcli.model import Model
 from hmmcli.option_types import Seed, UseLabels
 
 _FORMATS = (*TABULAR, "tagged", "words", "spans", "columns", "conllu", "bed", "bedgraph")
-_COUNT = partial(typer.Option, min=1, max=limits.TOP_PATHS, metavar="K")
+_path_count_option = partial(typer.Option, min=1, max=limits.TOP_PATHS, metavar="K")
 
 
 @dataclass
@@ -47,8 +48,10 @@ class DecodeOptions:
     posteriors: Annotated[
         bool, typer.Option("--posteriors", help="Add every state's probability at every token.")
     ] = False
-    top: Annotated[int | None, _COUNT(help="The K most probable paths.")] = None
-    sample: Annotated[int | None, _COUNT(help="K paths drawn from the posterior.")] = None
+    top: Annotated[int | None, _path_count_option(help="The K most probable paths.")] = None
+    sample: Annotated[int | None, _path_count_option(help="K paths drawn from the posterior.")] = (
+        None
+    )
     score: Annotated[bool, typer.Option("--score", help="Compare with the labels in DATA.")] = False
     fail_under: Annotated[
         float | None,
@@ -62,18 +65,32 @@ class DecodeOptions:
     trace: Trace = False
     seed: Seed = 0
 
+    @property
+    def extras(self) -> list[str]:
+        """The options that ask for more than one path."""
+        given = {"--top": self.top, "--sample": self.sample, "--posteriors": self.posteriors}
+        return [name for name, value in given.items() if value]
+
+    def cells_a_token(self, model: Model) -> int:
+        """How many numbers the extras hold for each token."""
+        cells = self.top or self.sample or 0
+        if self.posteriors:
+            cells += len(model.states)
+        return cells
+
     def check(self, output_format: str) -> None:
         decoding.check_options(self.method, self.top, self.sample)
-        check_range("fail_under", self.fail_under or 0, 0.0, 1)
-        if self.fail_under is not None and not self.score:
-            raise UserError("--fail-under gates on accuracy", "Add --score.")
+        if self.fail_under is not None:
+            check_range("fail_under", self.fail_under, least=0.0, most=1)
+            if not self.score:
+                raise UserError("--fail-under gates on accuracy", "Add --score.")
         if self.score and self.use_labels:
             raise UserError(
                 "--score would compare the labels with themselves", "Leave out --use-labels."
             )
         if self.state is not None and output_format != "bedgraph":
             raise UserError("--state chooses a bedgraph's state", "Add --format bedgraph.")
-        extras = [f"--{name}" for name in ("top", "sample", "posteriors") if getattr(self, name)]
+        extras = self.extras
         if extras and output_format not in TABULAR:
             raise UserError(
                 f"{output_format} output cannot hold {extras[0]}", "Use --format tsv or json."
@@ -102,7 +119,7 @@ def decode(
     unknown: UnknownPolicy = None,
     output: OutputPath = None,
     output_format: Annotated[str | None, format_option(_FORMATS)] = None,
-    wanted: DecodeOptions,
+    options: DecodeOptions,
     plotting: Plotting,
     runtime: Runtime,
 ) -> None:
@@ -113,29 +130,34 @@ def decode(
       hmmcli decode samples/casino.yaml samples/rolls.txt --posteriors
     """
     destination = Destination(
-        output, output_format, _FORMATS, traced=wanted.trace, is_live=source.is_live
+        output, output_format, _FORMATS, traced=options.trace, is_live=source.is_live
     )
-    wanted.check(destination.format)
+    options.check(destination.format)
     check_outputs([model_path, *source.paths], output, plotting.plot)
     model = load(model_path, runtime.note)
-    wanted.check_model(model, destination.format)
-    summary, score = DecodingSummary(), Score(model) if wanted.score else None
+    options.check_model(model, destination.format)
+    summary = DecodingSummary()
+    score = Score(model) if options.score else None
     decoder = partial(
         decoding.decode,
         model,
-        method=wanted.method,
-        use_labels=wanted.use_labels,
+        method=options.method,
+        use_labels=options.use_labels,
         missing=source.missing_tokens,
         unknown=unknown,
         jobs=runtime.jobs,
     )
 
-    def results() -> Iterator[Decoding]:
+    def results(batches: Iterable[Batch]) -> Iterator[Decoding]:
         for batch in batches:
-            extras = {
-                name: getattr(wanted, name) for name in ("posteriors", "top", "sample", "state")
-            }
-            result = decoder(batch, seed=wanted.seed, **extras)
+            result = decoder(
+                batch,
+                posteriors=options.posteriors,
+                top=options.top,
+                sample=options.sample,
+                state=options.state,
+                seed=options.seed,
+            )
             summary.add(result)
             plotting.add(result)
             if score:
@@ -146,46 +168,54 @@ def decode(
             score.check()
 
     def fields() -> dict[str, Any]:
-        return summary.fields() | (score.fields() if score else {})
+        if score:
+            return summary.fields() | score.fields()
+        return summary.fields()
 
-    keeps_text = destination.format in ("columns", "conllu")
-    options = source.read_options(
-        model, needs_labels=wanted.score, partly_labelled=wanted.use_labels, keeps_text=keeps_text
+    reading = source.read_options(
+        model,
+        needs_labels=options.score,
+        partly_labelled=options.use_labels,
+        keeps_text=destination.format in ("columns", "conllu"),
     )
-    cells = len(model.states) * wanted.posteriors + (wanted.top or wanted.sample or 0)
-    with closing(
-        source.batches(options, runtime, destination.progress_label("Decoding"), cells)
-    ) as batches:
-        _write(destination, results(), fields, wanted)
+    label = destination.progress_label("Decoding")
+    batches = source.batches(reading, runtime, label, cells_a_token=options.cells_a_token(model))
+    with closing(batches):
+        _write(destination, results(batches), fields, options)
     plotting.draw(model, decoder, runtime.note)
-    _conclude(summary, fields(), wanted, runtime)
+    _conclude(summary, fields(), options, runtime)
 
 
 def _write(
     destination: Destination,
     results: Iterator[Decoding],
     fields: Callable[[], dict[str, Any]],
-    wanted: DecodeOptions,
+    options: DecodeOptions,
 ) -> None:
     if destination.format == "spans":
         from hmmcli.inference.spans import Spans
 
         destination.write_results(map(Spans, results), fields)
-    elif destination.format in LAYOUTS and not (wanted.posteriors or wanted.top or wanted.sample):
-        destination.write(laid_out(destination.format, results))
+    elif destination.format in OWN_WRITERS and not options.extras:
+        destination.write(written_as(destination.format, results))
     elif destination.format == "table":
-        from hmmcli.display.paths import aligned
-
-        drawer = None if wanted.posteriors else aligned
-        destination.write_results(
-            results, fields, traced(drawer, wanted.method == "viterbi") if wanted.trace else drawer
-        )
+        destination.write_results(results, fields, drawer=_drawer(options))
     else:
         destination.write_results(results, fields)
 
 
+def _drawer(options: DecodeOptions) -> Drawer[Decoding]:
+    from hmmcli.display.paths import aligned
+    from hmmcli.display.results import tabulated
+
+    drawer: Drawer[Decoding] = tabulated if options.posteriors else aligned
+    if options.trace:
+        return traced(drawer, of_viterbi=options.method == "viterbi")
+    return drawer
+
+
 def _conclude(
-    summary: DecodingSummary, fields: dict[str, Any], wanted: DecodeOptions, runtime: Runtime
+    summary: DecodingSummary, fields: dict[str, Any], options: DecodeOptions, runtime: Runtime
 ) -> None:
     runtime.show(summaries.summary(fields))
     if summary.improbable.count:
@@ -198,7 +228,7 @@ def _conclude(
         failures.append(
             f"no path through {summary.without_path}; `hmmcli evaluate` says where it breaks"
         )
-    if wanted.fail_under is not None and fields["accuracy"] < wanted.fail_under:
-        failures.append(f"the accuracy, {fields['accuracy']:.6g}, is under {wanted.fail_under:g}")
+    if options.fail_under is not None and fields["accuracy"] < options.fail_under:
+        failures.append(f"the accuracy, {fields['accuracy']:.6g}, is under {options.fail_under:g}")
     if failures:
         raise CheckFailed("; ".join(failures))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,27 @@ from hmmcli.model import Model
 
 _MANY = 10  # sequences
 _SHORT = 2000  # tokens
+_RANGE = re.compile(r"(?P<first>[0-9]{0,18})[:-](?P<last>[0-9]{0,18})")
+_PAST_ANY_END = 10**18
+
+
+class _ShortPaths(NamedTuple):
+    """Those of one batch, end to end."""
+
+    states: Ints
+    lengths: Ints
+    weights: Floats
+
+
+def _positions(text: str) -> tuple[int, int]:
+    """The first and the last of `--plot-range`. Either may be left out."""
+    text = text.replace(",", "")
+    if match := _RANGE.fullmatch(text):
+        first = int(match["first"] or 1)
+        last = int(match["last"] or _PAST_ANY_END)
+        if 1 <= first <= last:
+            return first, last
+    raise UserError(f"--plot-range cannot be {quoted(text)}", "Write FIRST:LAST, from 1.")
 
 
 @dataclass
@@ -32,31 +53,43 @@ class Plotting:
         is_chosen = self.plot_sequence is not None or self.plot_range is not None
         if is_chosen and not self.plot:
             raise UserError("there is no plot to choose for", "Add --plot FILE.")
-        text = (self.plot_range or ":").replace(",", "")
-        match = re.fullmatch(r"([0-9]{0,18})[:-]([0-9]{0,18})", text)
-        self._first, self._last = (int(match[1] or 1), int(match[2] or 10**18)) if match else (0, 0)
-        if not 0 < self._first <= self._last:
-            raise UserError(f"--plot-range cannot be {quoted(text)}", "Write FIRST:LAST, from 1.")
+        self._first, self._last = _positions(self.plot_range or ":")
         self._one: Batch | None = None
         self._headers: list[str] = []
-        self._paths: list[tuple[Ints, Ints, Floats]] | None = None if is_chosen else []
+        self._may_draw_many = not is_chosen
+        self._paths: list[_ShortPaths] = []
 
     def add(self, result: Decoding) -> None:
         if not self.plot:
             return
+        if self._one is None:
+            self._look_for_one(result)
+        if self._may_draw_many:
+            self._keep_paths(result)
+
+    def _look_for_one(self, result: Decoding) -> None:
         batch = result.batch
-        if self._one is None and (self.plot_sequence is None or self.plot_sequence in batch.ids):
-            index = 0 if self.plot_sequence is None else batch.ids.index(self.plot_sequence)
-            self._one = batch.select(index, index + 1)
-            self._one.check_cells(len(result.encoded.model.states))
-            if batch.sheet and batch.sheet.header:
-                self._headers = batch.sheet.header[batch.sheet.ids is not None :]
-        if self._paths is not None and batch.lengths.max() <= _SHORT:
-            weights, kept = batch.counts, result.has_path
-            states = result.states[kept.repeat(batch.lengths)]
-            self._paths.append((states, batch.lengths[kept], weights[kept]))
+        if self.plot_sequence is None:
+            index = 0
+        elif self.plot_sequence in batch.ids:
+            index = batch.ids.index(self.plot_sequence)
         else:
-            self._paths = None
+            return
+        self._one = batch.select(index, index + 1)
+        self._one.check_cells(len(result.encoded.model.states))
+        sheet = batch.sheet
+        if sheet and sheet.header:
+            self._headers = sheet.header if sheet.ids is None else sheet.header[1:]
+
+    def _keep_paths(self, result: Decoding) -> None:
+        batch = result.batch
+        if batch.lengths.max() > _SHORT:
+            self._may_draw_many = False
+            self._paths.clear()
+            return
+        kept = result.has_path
+        states = result.states[kept.repeat(batch.lengths)]
+        self._paths.append(_ShortPaths(states, batch.lengths[kept], batch.counts[kept]))
 
     def check(self) -> None:
         if self.plot and self._one is None:
@@ -73,9 +106,17 @@ class Plotting:
             return
         from hmmcli.display.plots.paths import plot_many, plot_one
 
-        if self._paths and sum(len(lengths) for _, lengths, _ in self._paths) >= _MANY:
-            states, lengths, weights = map(np.concatenate, zip(*self._paths, strict=True))
-            plot_many(self.plot, model, states, lengths, weights, self._headers, notify)
+        if sum(len(paths.lengths) for paths in self._paths) >= _MANY:
+            plot_many(
+                self.plot,
+                model,
+                states=np.concatenate([paths.states for paths in self._paths]),
+                lengths=np.concatenate([paths.lengths for paths in self._paths]),
+                weights=np.concatenate([paths.weights for paths in self._paths]),
+                headers=self._headers,
+                notify=notify,
+            )
         else:
-            part = slice(self._first - 1, min(self._last, int(self._one.lengths[0])))
-            plot_one(self.plot, decoder(self._one, posteriors=True), part, notify)
+            last = min(self._last, int(self._one.lengths[0]))
+            decoding = decoder(self._one, posteriors=True)
+            plot_one(self.plot, decoding, slice(self._first - 1, last), notify)

@@ -1,7 +1,7 @@
 """hmmcli evaluate"""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import Annotated, Any
 
@@ -21,12 +21,15 @@ from hmmcli.cli.options import (
 )
 from hmmcli.cli.outputs import TABULAR, Destination, traced
 from hmmcli.data.encoding import Unknown
+from hmmcli.data.sequences import Batch
 from hmmcli.display import summaries
 from hmmcli.formats.model_files import load
 from hmmcli.inference import evaluation
 from hmmcli.inference.evaluation import CELLS_A_STEP, Evaluation, Method
 from hmmcli.inference.summaries import EvaluationSummary
 from hmmcli.option_types import UseLabels
+
+_MOST_NAMED = 50  # failed sequences, on a terminal
 
 
 def evaluate(
@@ -60,14 +63,15 @@ def evaluate(
     """
     check_outputs([model_path, *source.paths], output)
     destination = Destination(output, output_format, TABULAR, traced=trace, is_live=source.is_live)
-    model, is_gate = load(model_path, runtime.note), fail_under is not None
-    summary, policy = (
-        EvaluationSummary(model),
-        unknown or (Unknown.GUESS_OR_IMPOSSIBLE if is_gate else None),
-    )
+    model = load(model_path, runtime.note)
+    is_gate = fail_under is not None
+    policy: str | None = unknown
+    if is_gate and unknown is None:  # a new token fails its sequence, and not the whole run
+        policy = Unknown.GUESS_OR_IMPOSSIBLE
+    summary = EvaluationSummary(model)
     failed: list[str] = []
 
-    def results() -> Iterator[Evaluation]:
+    def results(batches: Iterable[Batch]) -> Iterator[Evaluation]:
         for batch in batches:
             result = evaluation.evaluate(
                 model,
@@ -80,29 +84,39 @@ def evaluate(
                 jobs=runtime.jobs,
             )
             summary.add(result)
-            for at in (
-                np.flatnonzero(result.per_token < fail_under) if fail_under is not None else ()
-            ):
-                failed.append(batch.ids[at])
-                if source.is_live:
-                    say(f"failed: sequence {failed[-1]} scored {result.per_token[at]:.6g} a token")
+            if fail_under is not None:
+                failed.extend(_ids_under(fail_under, result, announce=source.is_live))
             yield result
 
     def fields() -> dict[str, Any]:
-        return summary.fields() | ({"failed": failed} if is_gate else {})
+        if is_gate:
+            return summary.fields() | {"failed": failed}
+        return summary.fields()
 
-    options = source.read_options(model, partly_labelled=use_labels, expects_new_tokens=is_gate)
+    reading = source.read_options(model, partly_labelled=use_labels, expects_new_tokens=is_gate)
     label = destination.progress_label("Evaluating")
-    with closing(source.batches(options, runtime, label, CELLS_A_STEP * per_token)) as batches:
-        destination.write_results(results(), fields, traced(None, False) if trace else None)
-    runtime.show(summaries.summary(found := fields()))
+    cells = CELLS_A_STEP if per_token else 0
+    with closing(source.batches(reading, runtime, label, cells_a_token=cells)) as batches:
+        drawer = traced(of_viterbi=False) if trace else None
+        destination.write_results(results(batches), fields, drawer=drawer)
+    totals = fields()
+    runtime.show(summaries.summary(totals))
     if failed:
-        count = f"{len(failed):,} of {found['sequences']:,} sequences"
+        count = f"{len(failed):,} of {totals['sequences']:,} sequences"
         raise CheckFailed(f"{count} scored under {fail_under:g} a token: {_named(failed)}")
+
+
+def _ids_under(threshold: float, result: Evaluation, *, announce: bool) -> Iterator[str]:
+    scores = result.per_token
+    for index in np.flatnonzero(scores < threshold):
+        id_ = result.batch.ids[index]
+        if announce:
+            say(f"failed: sequence {id_} scored {scores[index]:.6g} a token")
+        yield id_
 
 
 def _named(ids: list[str]) -> str:
     """All of them for a log, and a few lines' worth for a terminal."""
-    if sys.stderr.isatty() and len(ids) > 50:
-        return f"{', '.join(ids[:50])} and {len(ids) - 50:,} more"
+    if sys.stderr.isatty() and len(ids) > _MOST_NAMED:
+        return f"{', '.join(ids[:_MOST_NAMED])} and {len(ids) - _MOST_NAMED:,} more"
     return ", ".join(ids)

@@ -11,7 +11,14 @@ from types import FrameType
 from hmmcli.errors import UserError
 from hmmcli.formats.text import visible
 
-CHECK_FAILED, BAD_INPUT, BUG, CLOSED_PIPE = 1, 2, 70, 141
+SUCCESS = 0
+CHECK_FAILED = 1
+BAD_INPUT = 2
+BUG = 70
+SIGNALLED = 128  # plus the signal's number, as in a shell
+CLOSED_PIPE = 141
+_TYPER_CLOSED_PIPE = 1
+
 STOPS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
@@ -40,20 +47,17 @@ def say(text: str) -> None:
 
 
 def exit_status(invoke: Callable[[], None]) -> int:
-    # A hangup that is already ignored, as under nohup, stays so.
-    heeded = [n for n in STOPS if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
-    handlers = {number: signal.signal(number, _on_signal) for number in heeded}
-    for name, mode in ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY):
-        if getattr(sys, name) is None:  # closed by the shell: results fail, messages vanish
-            setattr(sys, name, os.fdopen(os.open(os.devnull, mode), "w"))
-        getattr(sys, name).reconfigure(encoding="utf-8", errors="backslashreplace")
+    earlier_handlers = {number: signal.signal(number, _on_signal) for number in _heeded_signals()}
+    _prepare_streams()
     try:
         with warnings.catch_warnings():
             invoke()
     except SystemExit as done:
-        return CLOSED_PIPE if done.code == 1 else int(done.code or 0)  # typer's 1 means that
+        if done.code == _TYPER_CLOSED_PIPE:
+            return CLOSED_PIPE
+        return int(done.code or SUCCESS)
     except Signalled as stop:
-        return 128 + stop.number
+        return SIGNALLED + stop.number
     except Escape as escape:
         return _status_of(escape.__cause__)
     except OSError as error:  # from typer itself, printing help
@@ -61,14 +65,33 @@ def exit_status(invoke: Callable[[], None]) -> int:
     except Exception as error:
         return _status_of(error)
     finally:
-        for number, handler in handlers.items():
+        for number, handler in earlier_handlers.items():
             signal.signal(number, handler)
-        for stream in sys.stdout, sys.stderr:
-            try:
-                stream.flush()
-            except OSError:  # or Python would try again at exit, and complain
-                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    return 0
+        _flush_streams()
+    return SUCCESS
+
+
+def _heeded_signals() -> list[signal.Signals]:
+    """A hangup that is already ignored, as under nohup, stays so."""
+    return [
+        stop for stop in STOPS if stop.name != "SIGHUP" or signal.getsignal(stop) != signal.SIG_IGN
+    ]
+
+
+def _prepare_streams() -> None:
+    # Where the shell closed a stream, writing results fails, and messages vanish.
+    for name, mode in ("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, mode), "w"))
+        getattr(sys, name).reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def _flush_streams() -> None:
+    for stream in sys.stdout, sys.stderr:
+        try:
+            stream.flush()
+        except OSError:  # or Python would try again at exit, and complain
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _status_of(error: BaseException | None) -> int:

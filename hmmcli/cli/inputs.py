@@ -19,12 +19,12 @@ from hmmcli.model import Model
 
 BATCH_CELLS = 1 << 23  # numbers that a batch's results may take
 
-_input = partial(option, "Input")
-table_option = partial(option, "Tables and columns", metavar="COLUMN")
+_input_option = partial(option, "Input")
+_table_option = partial(option, "Tables and columns", metavar="COLUMN")
 
 UnknownPolicy = Annotated[
     Literal["error", "missing", "impossible"] | None,
-    _input(
+    _input_option(
         help="What a token that the model lacks means. Default: "
         "the model's guess if it has one, otherwise an error."
     ),
@@ -39,67 +39,71 @@ class Input:
     ] = None
     sequence: Annotated[
         list[str] | None,
-        _input(
+        _input_option(
             "--sequence", "-s", metavar="TEXT", help="A sequence, in place of DATA. Repeatable."
         ),
     ] = None
     channel: Annotated[
         list[str] | None,
-        _input(metavar="NAME=FILE", help="One channel's file, in place of DATA. Repeatable."),
+        _input_option(
+            metavar="NAME=FILE", help="One channel's file, in place of DATA. Repeatable."
+        ),
     ] = None
     input_format: Annotated[
         InputFormat | None,
-        _input(metavar="FORMAT", help=f"{', '.join(InputFormat)}. Default: by the extension."),
+        _input_option(
+            metavar="FORMAT", help=f"{', '.join(InputFormat)}. Default: by the extension."
+        ),
     ] = None
-    encoding: Annotated[str, _input(metavar="NAME", help="Of DATA, such as gbk.")] = "utf-8"
+    encoding: Annotated[str, _input_option(metavar="NAME", help="Of DATA, such as gbk.")] = "utf-8"
     missing: Annotated[
         list[str] | None,
-        _input(metavar="TOKEN", help="Stands for a missing observation. Repeatable."),
+        _input_option(metavar="TOKEN", help="Stands for a missing observation. Repeatable."),
     ] = None
     labels: Annotated[
-        str | None, _input(metavar="FILE.bed", help="The labels of FASTA records, as intervals.")
+        str | None,
+        _input_option(metavar="FILE.bed", help="The labels of FASTA records, as intervals."),
     ] = None
     bin_size: Annotated[
-        int | None, _input(min=1, metavar="N", help="Bases in a chromhmm bin. Default: 200.")
+        int | None, _input_option(min=1, metavar="N", help="Bases in a chromhmm bin. Default: 200.")
     ] = None
     token_column: Annotated[
         list[str] | None,
-        table_option(help="The tokens' column, by name or number. Repeat it for several channels."),
+        _table_option(
+            help="The tokens' column, by name or number. Repeat it for several channels."
+        ),
     ] = None
-    state_column: Annotated[str | None, table_option(help="The labels' column.")] = None
-    id_column: Annotated[str | None, table_option(help="The ids' column in a table.")] = None
+    state_column: Annotated[str | None, _table_option(help="The labels' column.")] = None
+    id_column: Annotated[str | None, _table_option(help="The ids' column in a table.")] = None
     columns: Annotated[
         str | None,
-        table_option(metavar="FIRST:LAST", help="The sequence's columns in a wide table."),
+        _table_option(metavar="FIRST:LAST", help="The sequence's columns in a wide table."),
     ] = None
     time_column: Annotated[
-        str | None, table_option(help="Orders a long table's events, by numbers or ISO 8601 times.")
+        str | None,
+        _table_option(help="Orders a long table's events, by numbers or ISO 8601 times."),
     ] = None
     weight_column: Annotated[
-        str | None, table_option(help="How many times each sequence counts.")
+        str | None, _table_option(help="How many times each sequence counts.")
     ] = None
     header: Annotated[
         bool | None,
-        table_option(
+        _table_option(
             "--header/--no-header", metavar=None, help="Whether a table has one, if unclear."
         ),
     ] = None
 
     def __post_init__(self) -> None:
-        self.sources: list[Data] = [
-            *([Inline(self.sequence)] if self.sequence else []),
-            *(self.data or []),
-        ]
         self._data_paths = self.data or []
+        self.sources: list[Data] = list(self._data_paths)
+        if self.sequence:
+            self.sources.insert(0, Inline(self.sequence))
         if self.channel:
-            if self.sources:
-                remedy = "Give every channel as --channel NAME=FILE."
-                raise UserError("--channel is given in place of DATA and -s", remedy)
-            paths = named_values("--channel", self.channel, "FILE")
-            parallel = Parallel(tuple(paths), tuple(paths.values()))
-            self.sources, self._data_paths = [parallel], list(parallel.paths)
+            self._take_channels(self.channel)
         # Every file that is read, so that none is taken for the output.
-        self.paths = [*self._data_paths, *([self.labels] if self.labels else [])]
+        self.paths = list(self._data_paths)
+        if self.labels:
+            self.paths.append(self.labels)
         self.missing_tokens = tuple(self.missing or ())
         self.is_live = not all(map(os.path.isfile, self._data_paths))  # a pipe may keep us waiting
         if not self.sources:
@@ -109,27 +113,32 @@ class Input:
         if self.paths.count("-") > 1:
             raise UserError("standard input can be read only once", "Give - once.")
 
+    def _take_channels(self, channels: list[str]) -> None:
+        if self.sources:
+            remedy = "Give every channel as --channel NAME=FILE."
+            raise UserError("--channel is given in place of DATA and -s", remedy)
+        path_of = named_values("--channel", channels, "FILE")
+        self.sources = [Parallel(tuple(path_of), tuple(path_of.values()))]
+        self._data_paths = list(path_of.values())
+
     def read_options(
-        self, model: Model | None, symbols: Iterable[str] = (), **wanted: Any
+        self, model: Model | None, symbols: Iterable[str] = (), **needs: Any
     ) -> ReadOptions:
-        """`wanted` are further fields of `ReadOptions`."""
-        same = (
-            "input_format",
-            "encoding",
-            "state_column",
-            "id_column",
-            "columns",
-            "header",
-            "time_column",
-            "weight_column",
-            "labels",
-            "bin_size",
-        )
+        """`needs` are further fields of `ReadOptions`."""
         options = ReadOptions(
-            **{name: getattr(self, name) for name in same},
+            input_format=self.input_format,
+            encoding=self.encoding,
+            state_column=self.state_column,
+            id_column=self.id_column,
+            columns=self.columns,
+            header=self.header,
+            time_column=self.time_column,
+            weight_column=self.weight_column,
+            labels=self.labels,
+            bin_size=self.bin_size,
             token_column=tuple(self.token_column or ()),
             among_several=len(self.sources) > 1,
-            **wanted,
+            **needs,
         )
         return for_model(options, model, symbols)
 
@@ -140,17 +149,19 @@ class Input:
 
         Where the results hold so many numbers for each token, the batches are smaller.
         """
-        bar = Bar(
-            label or "", None if self.is_live else sum(map(os.path.getsize, self._data_paths))
-        )
-        tokens = 0
-        with live(bar.render, bool(label) and not runtime.quiet):
+        total_bytes = None if self.is_live else sum(map(os.path.getsize, self._data_paths))
+        bar = Bar(label or "", total_bytes)
+        tokens_read = 0
+        with live(bar.render, enabled=label is not None and not runtime.quiet):
             for batch in read_many(self.sources, options, bar.on_read):
                 for note in batch.notes:
                     runtime.note(note)
                 batch.notes.clear()
-                batch.tokens_before = tokens
-                tokens += int(batch.offsets[-1])
-                is_large = batch.offsets[-1] * cells_a_token > BATCH_CELLS and len(batch) > 1
-                yield from batch.split(BATCH_CELLS // cells_a_token) if is_large else [batch]
+                tokens = int(batch.offsets[-1])
+                batch.tokens_before = tokens_read
+                tokens_read += tokens
+                if tokens * cells_a_token > BATCH_CELLS and len(batch) > 1:
+                    yield from batch.split(BATCH_CELLS // cells_a_token)
+                else:
+                    yield batch
                 bar.on_batch()

@@ -17,51 +17,62 @@ Drawer = Callable[[Page, Iterable[Shown]], Iterable[Printable]]
 
 
 class Destination:
+    """The format is the one asked for, or else the extension's, or else the default."""
+
     def __init__(
         self,
         path: str | None,
         asked: str | None,
         formats: Sequence[str],
         default: str | None = None,
+        *,
         traced: bool = False,
         is_live: bool = False,
     ) -> None:
-        self._path, self._is_live = path, is_live
-        self._terminal = path in (None, "-") and sys.stdout.isatty()
-        promised, choices = kind_of(path) if path else None, ", ".join(formats)
+        self._path = path
+        self._is_live = is_live
+        self._is_terminal = path in (None, "-") and sys.stdout.isatty()
+        by_extension = kind_of(path) if path else None
+        choices = ", ".join(formats)
         if asked and asked not in formats:
             raise UserError(f"--format cannot be {quoted(asked)}", f"Choose from {choices}.")
-        if promised and promised not in formats:
+        if by_extension and by_extension not in formats:
             remedy = f"Change the extension. The formats are {choices}."
-            raise UserError(f"this command cannot write {promised}", remedy, path or "")
-        default = "table" if traced else default
-        self.format = asked or promised or default or ("table" if self._terminal else "tsv")
-        self.separator = "," if "csv" in (self.format, promised) and self.format != "tsv" else "\t"
+            raise UserError(f"this command cannot write {by_extension}", remedy, path or "")
+        if traced:
+            default = "table"
+        elif default is None:
+            default = "table" if self._is_terminal else "tsv"
+        self.format = asked or by_extension or default
+        # Spans, which have no separator of their own, follow the extension.
+        has_commas = self.format == "csv" or (by_extension == "csv" and self.format != "tsv")
+        self.separator = "," if has_commas else "\t"
         if traced and self.format != "table":
             problem = f"--trace draws tables, which {self.format} output cannot hold"
             raise UserError(problem, "Leave out --trace, or use --format table.")
 
     def progress_label(self, label: str) -> str | None:
         """None where results stream to the terminal that the bar would be drawn on."""
-        return None if self._terminal and (self.format != "table" or self._is_live) else label
+        streams = self.format != "table" or self._is_live
+        return None if self._is_terminal and streams else label
 
     def write(self, texts: Iterable[str]) -> None:
         with files.text_output(self._path, styled=self.format == "table") as write:
             for text in texts:
                 write(text)
 
-    def draw(self, blocks: Callable[[Page], Iterable[Printable]]) -> None:
-        page = Page(self._terminal)
-        self.write(page.text(blocks(page)))
+    def draw(self, printables: Callable[[Page], Iterable[Printable]]) -> None:
+        page = Page(is_terminal=self._is_terminal)
+        self.write(page.text(printables(page)))
 
-    def write_report(self, whole: dict[str, Any], table: Columns) -> None:
+    def write_report(self, document: dict[str, Any], columns: Columns) -> None:
         """All of a small report as JSON, or its main table."""
         from hmmcli.formats.writers import delimited, json
 
-        is_json = self.format == "json"
-        self.write(
-            json.document(whole) if is_json else delimited.delimited([table], self.separator)
-        )
+        if self.format == "json":
+            self.write(json.document(document))
+        else:
+            self.write(delimited.delimited([columns], self.separator))
 
     def write_results(
         self,
@@ -69,37 +80,48 @@ class Destination:
         summary: Callable[[], dict[str, Any]],
         drawer: Drawer[Shown] | None = None,
     ) -> None:
+        """`summary` is called after the last result. `drawer` replaces the plain table."""
         if self.format == "table":
             from hmmcli.display.results import tabulated
 
-            drawer = drawer or tabulated
-            groups = ([result] for result in results) if self._is_live else [results]
-            self.draw(lambda page: (block for group in groups for block in drawer(page, group)))
-        elif self.format in ("json", "jsonl"):
+            self._draw_results(results, drawer or tabulated)
+        elif self.format == "json":
             from hmmcli.formats.writers import json
 
-            is_lines = self.format == "jsonl"
-            self.write(
-                json.lines(results) if is_lines else json.sequences(results, summary, self._is_live)
-            )
+            self.write(json.sequences(results, summary, is_live=self._is_live))
+        elif self.format == "jsonl":
+            from hmmcli.formats.writers import json
+
+            self.write(json.lines(results))
         else:
             from hmmcli.formats.writers.delimited import delimited
 
-            self.write(
-                delimited((table for each in results for table in each.tables()), self.separator)
-            )
+            tables = (table for result in results for table in result.tables())
+            self.write(delimited(tables, self.separator))
+
+    def _draw_results(self, results: Iterable[Shown], drawer: Drawer[Shown]) -> None:
+        def printables(page: Page) -> Iterator[Printable]:
+            if self._is_live:  # each is shown as it comes
+                for result in results:
+                    yield from drawer(page, [result])
+            else:
+                yield from drawer(page, results)
+
+        self.draw(printables)
 
 
-def traced(drawer: Drawer[Any] | None, of_viterbi: bool) -> Drawer[Any]:
+def traced(drawer: Drawer[Any] | None = None, *, of_viterbi: bool) -> Drawer[Any]:
     """Draws each batch's working before its results."""
     from hmmcli.display.results import tabulated
     from hmmcli.display.trace import sequence_tables
     from hmmcli.inference.working import working
 
-    def blocks(page: Page, results: Iterable[Any]) -> Iterator[Printable]:
+    draw_results = drawer or tabulated
+
+    def printables(page: Page, results: Iterable[Any]) -> Iterator[Printable]:
         for result in results:
             for index, tables in enumerate(working(result.encoded, of_viterbi)):
                 yield from sequence_tables(result.encoded, index, tables)
-            yield from (drawer or tabulated)(page, [result])
+            yield from draw_results(page, [result])
 
-    return blocks
+    return printables

@@ -9,7 +9,7 @@ from hmmcli.cli.options import ModelPath, OutputPath, Runtime, check_outputs, fo
 from hmmcli.cli.outputs import Destination
 from hmmcli.display.progress import Bar, live
 from hmmcli.formats.model_files import load
-from hmmcli.formats.writers import LAYOUTS, cannot_hold, laid_out
+from hmmcli.formats.writers import OWN_WRITERS, cannot_hold, written_as
 from hmmcli.inference.sampling import DEFAULT_LENGTH, samples
 from hmmcli.option_types import Seed
 
@@ -45,22 +45,20 @@ def sample(
     """
     check_outputs([model_path], output)
     model = load(model_path, runtime.note)
-    is_plain = len(model.channels) == 1
-    destination = Destination(
-        output,
-        output_format,
-        _FORMATS,
-        "chars" if model.reads_characters and is_plain else "tokens",
-    )
-    if destination.format in ("chars", "fasta") and (
-        max(map(len, model.symbols)) > 1 or not is_plain
-    ):
-        raise cannot_hold(destination.format, "symbols of several characters", other="tokens")
+    has_one_channel = len(model.channels) == 1
+    default = "chars" if model.reads_characters and has_one_channel else "tokens"
+    destination = Destination(output, output_format, _FORMATS, default=default)
+    if destination.format in ("chars", "fasta"):
+        longest_symbol = max(map(len, model.symbols))
+        if longest_symbol > 1 or not has_one_channel:
+            raise cannot_hold(destination.format, "symbols of several characters", other="tokens")
     if model.end is not None and length:
         runtime.note("--length is not used: this model's end probabilities decide the lengths")
-    drawn, label = samples(model, count, length, seed), destination.progress_label("Sampling")
-    with live(Bar(label or "", None).render, bool(label) and not runtime.quiet):
-        if destination.format in LAYOUTS:
-            destination.write(laid_out(destination.format, drawn))
+    drawn = samples(model, count, length, seed)
+    label = destination.progress_label("Sampling")
+    bar = Bar(label or "", total=None)
+    with live(bar.render, enabled=label is not None and not runtime.quiet):
+        if destination.format in OWN_WRITERS:
+            destination.write(written_as(destination.format, drawn))
         else:
             destination.write_results(drawn, lambda: {"sequences": count, "seed": seed})

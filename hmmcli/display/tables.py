@@ -30,11 +30,11 @@ class _Console(Console):
         raise BrokenPipeError  # rich would exit with the status of a failed check
 
 
-def _console(file: IO[str], terminal: bool, width: int | None) -> Console:
+def _console(file: IO[str], is_terminal: bool, width: int | None) -> Console:
     return _Console(
         file=file,
-        force_terminal=terminal,
-        force_interactive=terminal,
+        force_terminal=is_terminal,
+        force_interactive=is_terminal,
         width=width,
         markup=False,
         emoji=False,
@@ -44,8 +44,8 @@ def _console(file: IO[str], terminal: bool, width: int | None) -> Console:
 
 @cache
 def error_console() -> Console:
-    terminal = sys.stderr.isatty()
-    return _console(sys.stderr, terminal, None if terminal else _PIPE_WIDTH)
+    is_terminal = sys.stderr.isatty()
+    return _console(sys.stderr, is_terminal, None if is_terminal else _PIPE_WIDTH)
 
 
 def name(text: str, most: int = _LONGEST_NAME) -> Text:
@@ -142,10 +142,10 @@ def draw(console: Console, blocks: Iterable[Printable]) -> None:
 class Page:
     """Draws results into text: a screenful or two for a terminal, and otherwise all of them."""
 
-    def __init__(self, terminal: bool) -> None:
-        self.most_rows = SCREENFUL if terminal else sys.maxsize
+    def __init__(self, *, is_terminal: bool) -> None:
+        self.most_rows = SCREENFUL if is_terminal else sys.maxsize
         self._buffer = io.StringIO()
-        self._console = _console(self._buffer, terminal, None if terminal else _PIPE_WIDTH)
+        self._console = _console(self._buffer, is_terminal, None if is_terminal else _PIPE_WIDTH)
         self.width = self._console.width
 
     def text(self, blocks: Iterable[Printable]) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """A result declares its columns once, and TSV, CSV, JSON and tables are all made from them."""
 
 from collections.abc import Iterator, Sequence
-from math import exp, floor, log
+from itertools import pairwise
+from math import exp, floor, inf, log
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from hmmcli.data.sequences import Batch, Coded
 
 SLICE = 1 << 17  # cells that are made into text at a time
 _LOG_TEN = log(10)
+_SMALLEST_LOG = -700  # a little below this, `exp` loses digits and then gives 0
 
 
 class Probabilities(NamedTuple):
@@ -52,13 +54,15 @@ class Result(Protocol):
 
 def probability(logarithm: float, digits: int = 12) -> str:
     """A probability from its logarithm, however small."""
-    if logarithm > -700:
+    if logarithm > _SMALLEST_LOG:
         return f"{exp(min(logarithm, 0)):.{digits}g}"
-    if logarithm == -float("inf"):
+    if logarithm == -inf:
         return "0"
     exponent = floor(logarithm / _LOG_TEN)
     mantissa = f"{exp(logarithm - exponent * _LOG_TEN):.6g}"
-    return f"1e{exponent + 1}" if mantissa == "10" else f"{mantissa}e{exponent}"
+    if mantissa == "10":  # rounded up
+        return f"1e{exponent + 1}"
+    return f"{mantissa}e{exponent}"
 
 
 def whole(count: float) -> float:
@@ -71,30 +75,35 @@ def values_of(column: Column) -> list[Any]:
     if isinstance(column, Probabilities):
         return list(map(probability, column.logs.tolist()))
     if isinstance(column, PathColumn):
-        states, bounds = column.states.texts(), column.offsets.tolist()
-        return [states[a:b] or None for a, b in zip(bounds, bounds[1:], strict=False)]  # noqa: RUF007
+        states = column.states.texts()
+        return [states[start:stop] or None for start, stop in pairwise(column.offsets.tolist())]
     if isinstance(column, ByName):
-        rows = column.values.tolist()
+        rows = column.values.tolist()  # an undefined row is NaN, which fails the comparison
         return [dict(zip(column.names, row, strict=True)) if row[0] >= 0 else None for row in rows]
     if isinstance(column, Coded):
         return [text or None for text in column.texts()]
     return column if isinstance(column, list) else column.tolist()
 
 
-def records_of(table: Columns) -> list[Record]:
-    rows = zip(*map(values_of, table.values()), strict=True)
-    return [dict(zip(table, row, strict=True)) for row in rows]
+def records_of(columns: Columns) -> list[Record]:
+    rows = zip(*map(values_of, columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def table_of(records: Sequence[Record], names: Sequence[str] = ()) -> Columns:
-    return {name: [record[name] for record in records] for name in names or records[0]}
+    """The named fields as columns; by default, all that the first record has."""
+    names = names or list(records[0])
+    return {name: [record[name] for record in records] for name in names}
 
 
 def by_token(batch: Batch, offsets: Ints, width: int = 1) -> Iterator[tuple[slice, Columns]]:
-    """Slices of the tokens, with their `id` and `position` columns."""
+    """Slices of the tokens, with their `id` and `position` columns. A row has `width` cells."""
+    total = offsets[-1]
     rows = SLICE // width + 1
-    for at in range(0, offsets[-1], rows):
-        positions = np.arange(at, min(at + rows, offsets[-1]))
-        owners = offsets.searchsorted(positions, side="right") - 1
-        ids = Coded(batch.ids[owners[0] : owners[-1] + 1], owners - owners[0])
-        yield slice(at, at + rows), {"id": ids, "position": positions - offsets[owners] + 1}
+    for start in range(0, total, rows):
+        tokens = np.arange(start, min(start + rows, total))
+        sequences = offsets.searchsorted(tokens, side="right") - 1
+        first, last = sequences[0], sequences[-1]
+        ids = Coded(batch.ids[first : last + 1], sequences - first)
+        positions = tokens - offsets[sequences] + 1
+        yield slice(start, start + rows), {"id": ids, "position": positions}

@@ -10,17 +10,27 @@ from hmmcli.errors import UserError, quoted
 if TYPE_CHECKING:
     from hmmcli.inference.paths import Decoding
 
-# Formats that lay tokens and states out in their own way. Each has a function of its name.
-LAYOUTS = {
-    **dict.fromkeys(("tokens", "chars", "fasta", "tagged", "words"), "lines"),
-    **dict.fromkeys(("columns", "conllu"), "columns"),
-    **dict.fromkeys(("bed", "bedgraph"), "tracks"),
+NO_STATE = "_"  # written for each token of a sequence that has no path
+
+# Formats that are not made from a result's columns, and the module with a function of that name.
+OWN_WRITERS = {
+    "tokens": "lines",
+    "chars": "lines",
+    "fasta": "lines",
+    "tagged": "lines",
+    "words": "lines",
+    "columns": "columns",
+    "conllu": "columns",
+    "bed": "tracks",
+    "bedgraph": "tracks",
     "csv": "sheets",
 }
 
 
-def laid_out(format_name: str, results: Iterable["Decoding"]) -> Iterator[str]:
-    return getattr(import_module(f"{__name__}.{LAYOUTS[format_name]}"), format_name)(results)
+def written_as(format_name: str, results: Iterable["Decoding"]) -> Iterator[str]:
+    module = import_module(f"{__name__}.{OWN_WRITERS[format_name]}")
+    writer = getattr(module, format_name)
+    return writer(results)
 
 
 def cannot_hold(format_name: str, what: str, where: str = "", other: str = "json") -> UserError:
@@ -34,6 +44,9 @@ def is_word(name: str) -> bool:
 def check_held(
     format_name: str, texts: Coded, fits: Callable[[str], bool], where: Callable[[int], str]
 ) -> None:
-    if (at := texts.first([not fits(name) for name in texts.names])) is not None:
-        what = quoted(texts.at(at)) if texts.at(at) else "a missing observation"
-        raise cannot_hold(format_name, what, where(at), "csv or --format json")
+    """Refuses the first text that does not fit the format."""
+    at = texts.first([not fits(name) for name in texts.names])
+    if at is not None:
+        text = texts.at(at)
+        what = quoted(text) if text else "a missing observation"
+        raise cannot_hold(format_name, what, where(at), other="csv or --format json")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import isnan
 
 import numpy as np
 
@@ -15,8 +16,9 @@ from hmmcli.formats.writers.joining import each_joined
 from hmmcli.inference.columns import ByName, Column, Columns, PathColumn, Probabilities, values_of
 
 _NEEDS_QUOTES = re.compile(r'[,;\t"\n\r]')
+# In texts that each follow a NUL: whatever `tsv_cell` or `csv_cell` might change.
 _NEEDS_CARE = re.compile(r"""[\\,;"]|\0[=+@'-]""")
-_CALLS = re.compile(r"=|[+@-].*?[(|!]")
+_FORMULA = re.compile(r"=|[+@-].*?[(|!]")
 
 
 def _in_quotes(text: str) -> str:
@@ -26,7 +28,7 @@ def _in_quotes(text: str) -> str:
 def tsv_cell(text: str) -> str:
     """With escapes for control characters and the start of a formula. `-LRB-` is none."""
     text = visible(text.replace("\\", "\\\\"))
-    if _CALLS.match(text):
+    if _FORMULA.match(text):
         return f"\\x{ord(text[0]):02x}{text[1:]}"
     return _in_quotes(text) if text.startswith('"') else text
 
@@ -38,21 +40,24 @@ def csv_cell(text: str) -> str:
 
 def delimited(tables: Iterable[Columns], separator: str) -> Iterator[str]:
     """Nothing is written before the first rows exist, so that an early error leaves no header."""
-    cell, is_first = tsv_cell if separator == "\t" else csv_cell, True
-    for table in tables:
+    cell = tsv_cell if separator == "\t" else csv_cell
+    for number, table in enumerate(tables):
         columns = [cells for column in table.values() for cells in _cells(column, cell)]
         rows = map(separator.join, zip(*columns, strict=True))
-        names = (
-            name
-            for key, c in table.items()
-            for name in (c.names if isinstance(c, ByName) else [key])
-        )
-        header = [separator.join(map(cell, names))] if is_first else []
+        header = [separator.join(map(cell, _headers(table)))] if number == 0 else []
         yield "\n".join([*header, *rows, ""])
-        is_first = False
+
+
+def _headers(table: Columns) -> Iterator[str]:
+    for key, column in table.items():
+        if isinstance(column, ByName):
+            yield from column.names
+        else:
+            yield key
 
 
 def _cells(column: Column, cell: Callable[[str], str]) -> list[list[str]]:
+    """A list of cells for each column of text that this one becomes."""
     if isinstance(column, ByName):
         return list(map(_numbers, column.values.T))
     if isinstance(column, np.ndarray):
@@ -69,10 +74,11 @@ def _cells(column: Column, cell: Callable[[str], str]) -> list[list[str]]:
 
 
 def _number(value: float | None) -> str:
-    return "" if value is None or value != value else str(value)
+    return "" if value is None or isnan(value) else str(value)
 
 
 def _is_plain(texts: Sequence[str]) -> bool:
+    """Whether all can be written as they are, which is quicker to find than to escape each."""
     return "".join(texts).isprintable() and not _NEEDS_CARE.search("\0".join(["", *texts]))
 
 
@@ -83,12 +89,15 @@ def _texts(texts: Sequence[str], cell: Callable[[str], str]) -> list[str]:
 def _numbers(values: np.ndarray) -> list[str]:
     """Shortest exact forms; an undefined one is an empty cell."""
     texts = exact_forms(values + 0)  # adding 0 turns -0.0 into 0.0
-    return [text.replace("nan", "") for text in texts] if np.isnan(values).any() else texts
+    if np.isnan(values).any():
+        return [text.replace("nan", "") for text in texts]
+    return texts
 
 
 def _paths(paths: PathColumn, cell: Callable[[str], str]) -> list[str]:
     states, offsets = paths
-    if (at := states.first([name.split() != [name] for name in states.names])) is not None:
+    at = states.first([name.split() != [name] for name in states.names])
+    if at is not None:
         what = f"the state {quoted(states.at(at))} in a list separated by spaces"
         raise cannot_hold("tsv" if cell is tsv_cell else "csv", what, other="json or --format csv")
     joined = each_joined(states, offsets, " ")

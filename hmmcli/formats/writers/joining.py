@@ -12,25 +12,33 @@ from hmmcli.inference.columns import SLICE
 
 def interleaved(*columns: Coded) -> Iterator[str]:
     """The first text of each column, then the second of each, and so on, a slice at a time."""
-    tables = [np.array(column.names, object) for column in columns]
-    for at in range(0, len(columns[0].codes), SLICE):
-        parts = [""] * (len(columns) * len(columns[0].codes[at : at + SLICE]))
-        for place, (table, column) in enumerate(zip(tables, columns, strict=True)):
-            parts[place :: len(columns)] = table.take(column.codes[at : at + SLICE]).tolist()
+    names = [np.array(column.names, object) for column in columns]
+    total = len(columns[0].codes)
+    for start in range(0, total, SLICE):
+        stop = min(start + SLICE, total)
+        parts = [""] * (len(columns) * (stop - start))
+        for place, column in enumerate(columns):
+            parts[place :: len(columns)] = names[place].take(column.codes[start:stop]).tolist()
         yield "".join(parts)
 
 
 def followed(texts: Coded, offsets: Ints, between: str, after: str) -> Coded:
     """Each text with `between` after it, or `after` where it ends a sequence."""
-    codes = texts.codes.astype(np.min_scalar_type(2 * len(texts.names)))
-    codes[offsets[1:] - 1] += len(texts.names)
-    return Coded([name + ending for ending in (between, after) for name in texts.names], codes)
+    names = [name + between for name in texts.names] + [name + after for name in texts.names]
+    codes = texts.codes.astype(np.min_scalar_type(len(names)))
+    last_tokens = offsets[1:] - 1
+    codes[last_tokens] += len(texts.names)
+    return Coded(names, codes)
 
 
 def each_joined(texts: Coded, offsets: Ints, between: str) -> list[str]:
-    """One string for each sequence."""
-    whole = "".join(interleaved(Coded([name + between for name in texts.names], texts.codes)))
-    widths, filled = np.array([len(name + between) for name in texts.names]), np.diff(offsets) > 0
-    sizes = np.zeros(len(filled), np.int64)
-    sizes[filled] = stretch_sums(widths, texts.codes, offsets_of(np.diff(offsets)[filled]))
-    return [whole[a : max(b - len(between), a)] for a, b in pairwise(offsets_of(sizes).tolist())]
+    """One string for each sequence: all are joined at once, and then cut apart."""
+    names = [name + between for name in texts.names]
+    joined = "".join(interleaved(Coded(names, texts.codes)))
+    widths = np.array([len(name) for name in names])
+    lengths = np.diff(offsets)
+    has_tokens = lengths > 0
+    characters = np.zeros(len(lengths), np.int64)
+    characters[has_tokens] = stretch_sums(widths, texts.codes, offsets_of(lengths[has_tokens]))
+    bounds = pairwise(offsets_of(characters).tolist())
+    return [joined[start : stop - len(between)] if stop > start else "" for start, stop in bounds]

@@ -22,11 +22,14 @@ def lines(results: Iterable[Result]) -> Iterator[str]:
 
 
 def sequences(
-    results: Iterable[Result], summary: Callable[[], dict[str, Any]], is_live: bool
+    results: Iterable[Result], summary: Callable[[], dict[str, Any]], *, is_live: bool
 ) -> Iterator[str]:
     """A live reader needs each line ended at once, so there the comma opens the next."""
+    line_end = "\n" if is_live else ""
+    owed_line_end = "" if is_live else "\n"
     opening = '{"sequences": [\n'
     for result in results:
-        yield opening + ",\n".join(map(_dumped, result.records())) + "\n" * is_live
-        opening = "," if is_live else ",\n"
-    yield "\n" * (not is_live) + f'],\n"summary": {_dumped(summary())}}}\n'
+        records = ",\n".join(map(_dumped, result.records()))
+        yield opening + records + line_end
+        opening = "," + owed_line_end
+    yield f'{owed_line_end}],\n"summary": {_dumped(summary())}}}\n'

@@ -1,6 +1,7 @@
 """Genome tracks, 0-based and half-open: BED for a path, and bedGraph for one state's posterior."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +17,18 @@ from hmmcli.inference.paths import Decoding
 from hmmcli.model import group_of
 
 _HEADER_WORDS = ("#", "track", "browser")  # a line that starts with one is skipped by bedtools
+_GAP = -1  # in place of a value, where the token is missing
 
 
-def _with_fit_ids(format_name: str, results: Iterable[Decoding]) -> Iterator[Decoding]:
+class _Runs(NamedTuple):
+    """Stretches of a batch's tokens that each have one value."""
+
+    starts: Ints
+    stops: Ints
+    values: Ints
+
+
+def _with_checked_ids(format_name: str, results: Iterable[Decoding]) -> Iterator[Decoding]:
     seen: set[str] = set()
     for result in results:
         batch = result.batch
@@ -35,47 +45,70 @@ def _with_fit_ids(format_name: str, results: Iterable[Decoding]) -> Iterator[Dec
 
 
 def bed(results: Iterable[Decoding]) -> Iterator[str]:
-    for result in _with_fit_ids("bed", results):
-        states, offsets = result.encoded.model.states, result.batch.offsets
+    for result in _with_checked_ids("bed", results):
+        states = result.encoded.model.states
+        offsets = result.batch.offsets
         if spans.mark_spans(states):
-            features = [name if name == "O" else spans.type_of(name) or "span" for name in states]
-            breaks = np.union1d(offsets, spans.find_spans(states, result.states, offsets)[0])
+            features = [_span_feature(state) for state in states]
+            span_starts = spans.find_spans(states, result.states, offsets)[0]
+            breaks = np.union1d(offsets, span_starts)
         else:
-            features, breaks = list(map(group_of, states)), offsets
-        yield from _runs(result, code([features]), result.states, breaks)
+            features = [group_of(state) for state in states]
+            breaks = offsets
+        yield from _intervals(result, code([features]), result.states, breaks)
+
+
+def _span_feature(state: str) -> str:
+    if state == "O":
+        return state
+    return spans.type_of(state) or "span"
 
 
 def bedgraph(results: Iterable[Decoding]) -> Iterator[str]:
-    chances = code([[f"{step / TRACK_STEPS:g}" for step in range(TRACK_STEPS + 1)]])
-    for result in _with_fit_ids("bedgraph", results):
+    posteriors = code([[f"{step / TRACK_STEPS:g}" for step in range(TRACK_STEPS + 1)]])
+    for result in _with_checked_ids("bedgraph", results):
         assert result.track is not None
-        yield from _runs(result, chances, result.track, result.batch.offsets)
+        yield from _intervals(result, posteriors, result.track, result.batch.offsets)
 
 
-def _runs(result: Decoding, texts: Coded, values: Ints, breaks: Ints) -> Iterator[str]:
-    """A line for each run of one text, except where tokens are missing or have no path."""
+def _intervals(result: Decoding, texts: Coded, indices: Ints, breaks: Ints) -> Iterator[str]:
+    """A line for each run of one text, except where tokens are missing or have no path.
+
+    Each token has an index into `texts`. No run crosses one of the `breaks`.
+    """
     batch = result.batch
-    ids, names, numbers = _visible(batch.ids), _visible(texts.names), texts.codes.astype(np.int32)
-    start, running = np.zeros(1, np.int64), np.full(1, -1)
-    for at in range(0, len(values), SLICE):
+    ids = [visible(id_) for id_ in batch.ids]
+    names = [visible(name) for name in texts.names]
+    for runs in _runs(result, texts.codes.astype(np.int32), indices, breaks):
+        sequences = batch.offsets.searchsorted(runs.starts, side="right") - 1
+        starts = (runs.starts - batch.offsets[sequences]) * batch.bin_size
+        stops = (runs.stops - batch.offsets[sequences]) * batch.bin_size
+        kept = (runs.values != _GAP) & result.has_path[sequences]
+        columns = [column[kept].tolist() for column in (sequences, starts, stops, runs.values)]
+        lines = [
+            f"{ids[sequence]}\t{start}\t{stop}\t{names[value]}\n"
+            for sequence, start, stop, value in zip(*columns, strict=True)
+        ]
+        yield "".join(lines)
+
+
+def _runs(result: Decoding, value_of: Ints, indices: Ints, breaks: Ints) -> Iterator[_Runs]:
+    """The runs that end in each slice of the tokens. One that is still open joins the next."""
+    open_start = 0
+    open_value = _GAP
+    for at in range(0, len(indices), SLICE):
         part = slice(at, at + SLICE)
-        kinds = np.where(result.encoded.is_observed(part), numbers[values[part]], -1)
-        closing = np.full(int(at + SLICE >= len(values)), -1, np.int32)
-        kinds = np.concatenate([running, kinds, closing], dtype=np.int32)
-        changes = kinds[1:] != kinds[:-1]
-        inside = breaks[breaks.searchsorted(at) : breaks.searchsorted(at + len(changes))]
-        changes[inside - at] = True
-        opened = np.flatnonzero(changes)
-        bounds, runs = np.append(start, at + opened), np.append(running, kinds[opened + 1])
-        start, running = bounds[-1:], runs[-1:]
-        owners = batch.offsets.searchsorted(bounds[:-1], side="right") - 1
-        kept = (runs[:-1] >= 0) & result.has_path[owners]
-        ends = (
-            (each - batch.offsets[owners]) * batch.bin_size for each in (bounds[:-1], bounds[1:])
-        )
-        rows = zip(*(column[kept].tolist() for column in (owners, *ends, runs[:-1])), strict=True)
-        yield "".join([f"{ids[i]}\t{a}\t{b}\t{names[run]}\n" for i, a, b, run in rows])
-
-
-def _visible(names: Sequence[str]) -> list[str]:
-    return list(map(visible, names))
+        values = np.where(result.encoded.is_observed(part), value_of[indices[part]], _GAP)
+        if part.stop >= len(indices):  # a gap after the last token closes the last run
+            values = np.append(values, _GAP)
+        opens_run = np.empty(len(values), bool)
+        opens_run[0] = values[0] != open_value
+        opens_run[1:] = values[1:] != values[:-1]
+        first_break, stop_break = breaks.searchsorted([at, at + len(values)])
+        opens_run[breaks[first_break:stop_break] - at] = True
+        opened = np.flatnonzero(opens_run)
+        starts = np.append(open_start, at + opened)
+        run_values = np.append(open_value, values[opened])
+        yield _Runs(starts=starts[:-1], stops=starts[1:], values=run_values[:-1])
+        open_start = starts[-1]
+        open_value = run_values[-1]
