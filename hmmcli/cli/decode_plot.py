@@ -104,7 +104,8 @@ class Plotting:
     def draw(self, model: Model, decoder: Callable[..., Decoding], notify: Notify) -> None:
         if not self.plot or not self._one:
             return
-        from hmmcli.display.plots.paths import plot_many, plot_one
+        from hmmcli.display.plots.many_paths import plot_many
+        from hmmcli.display.plots.one_path import plot_one
 
         if sum(len(paths.lengths) for paths in self._paths) >= _MANY:
             plot_many(

@@ -1,78 +1,115 @@
 """Tokens with their decoded states under them."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from rich.text import Text
 
-from hmmcli.display.results import MISSING_MARK
-from hmmcli.display.tables import Page, Printable, name, number, the_rest
+from hmmcli.arrays import Ints
+from hmmcli.display.tables import LONGEST_ID, MISSING_MARK, Page, Printable, name, number, the_rest
 from hmmcli.inference.columns import probability
 from hmmcli.inference.paths import Decoding
 
 _COLOURS = ("cyan", "yellow", "green", "magenta", "blue", "red")
+_LONGEST_CELL = 24
+_EXTRA_LINES = 10  # beyond a table's rows, since headings and blank lines take some
+
+
+class _Paragraph(NamedTuple):
+    """As many tokens as fit across the page, and their states."""
+
+    lines: list[Text]
+    tokens: int
 
 
 def aligned(page: Page, results: Iterable[Decoding]) -> Iterator[Printable]:
+    """Every result is consumed, but only the lines that are shown are made."""
     lines: list[Text] = []
-    room, tokens_left = page.most_rows + 10, 0
+    most_lines = page.most_rows + _EXTRA_LINES
+    tokens_left = 0
     for result in results:
         tokens_left += len(result.states)
-        blocks = (
-            each for at in range(len(result.batch)) for each in _sequence(result, at, page.width)
-        )
-        while room > 0 and (block := next(blocks, None)):
-            lines += block[1]
-            room, tokens_left = room - len(block[1]), tokens_left - block[0]
+        paragraphs = _paragraphs(result, page.width)
+        while len(lines) < most_lines and (paragraph := next(paragraphs, None)):
+            lines += paragraph.lines
+            tokens_left -= paragraph.tokens
     yield Text("\n").join(lines)
     if tokens_left:
         yield Text(f"{the_rest(tokens_left, 'token')}\n", "dim")
 
 
-def _sequence(result: "Decoding", index: int, width: int) -> Iterator[tuple[int, list[Text]]]:
-    """Blocks of lines, each with the number of tokens that it shows."""
-    batch, names = result.batch, result.encoded.model.states
-    part, score = batch.part(index), result.log_probabilities[index]
-    title = Text.assemble(("Sequence ", "bold"), name(batch.ids[index], 60), "  ")
-    title.stylize("bold")
-    if not result.has_path[index]:
-        yield part.stop - part.start, [title + Text("has no path", "red"), Text()]
-        return
-    heading = [
-        title
-        + Text(
-            f"log-probability {number(score)}, probability {probability(score, 6)}", "not bold dim"
-        )
-    ]
-    paths = [result.states[part]]
-    if (found := result.alternatives) is not None:
-        ranks = np.flatnonzero(found.log_probabilities[index] > -np.inf)
-        paths = list(found.states[ranks, part])
-        heading += [
-            Text(
-                f"{n + 1}: {found.shares[index, n]:.4%} of the total, "
-                f"log-probability {number(found.log_probabilities[index, n])}",
-                "dim",
-            )
-            for n in ranks
-        ]
-    margins = ["", *[f"{n + 1}:" for n in range(len(paths))]] if len(paths) > 1 else ["", ""]
-    at = part.start
-    while at < part.stop:
-        first, margin = at, len(margins[-1])
-        rows = [Text(text.ljust(margin + bool(margin))) for text in margins]
-        while at < part.stop:
-            cells = [name(batch.tokens.at(at) or MISSING_MARK, 24)]
-            for state in (int(path[at - part.start]) for path in paths):
-                cells.append(name(names[state], 24))
-                cells[-1].stylize(_COLOURS[state % len(_COLOURS)])
-            needed = max(cell.cell_len for cell in cells)
-            if at > first and rows[0].cell_len + needed > width:
-                break
-            for row, cell in zip(rows, cells, strict=True):
-                row.append_text(cell).append(" " * (needed + 1 - cell.cell_len))
-            at += 1
-        for row in rows:
-            row.rstrip()
-        yield at - first, [*heading, *rows, Text()]
-        heading = []
+def _paragraphs(result: Decoding, width: int) -> Iterator[_Paragraph]:
+    for index, id_ in enumerate(result.batch.ids):
+        title = Text.assemble(("Sequence ", "bold"), name(id_, most=LONGEST_ID), "  ")
+        title.stylize("bold")
+        part = result.batch.part(index)
+        if not result.has_path[index]:
+            yield _Paragraph([title + Text("has no path", "red"), Text()], part.stop - part.start)
+            continue
+        score = result.log_probabilities[index]
+        scores = f"log-probability {number(score)}, probability {probability(score, digits=6)}"
+        paths, legend = _paths_of(result, index)
+        heading = [title + Text(scores, "not bold dim"), *legend]
+        for rows, tokens in _wrapped(_columns(result, part, paths), _margins(len(paths)), width):
+            yield _Paragraph([*heading, *rows, Text()], tokens)
+            heading = []
+
+
+def _paths_of(result: Decoding, index: int) -> tuple[list[Ints], list[Text]]:
+    """A sequence's paths and, if alternatives were asked for, a line about each."""
+    part = result.batch.part(index)
+    found = result.alternatives
+    if found is None:
+        return [result.states[part]], []
+    ranks = np.flatnonzero(found.log_probabilities[index] > -np.inf)
+    legend = []
+    for rank in ranks:
+        share = found.shares[index, rank]
+        score = number(found.log_probabilities[index, rank])
+        legend.append(Text(f"{rank + 1}: {share:.4%} of the total, log-probability {score}", "dim"))
+    return list(found.states[ranks, part]), legend
+
+
+def _columns(result: Decoding, part: slice, paths: list[Ints]) -> Iterator[list[Text]]:
+    """Each token, and its state on each path."""
+    names = result.encoded.model.states
+    for position, at in enumerate(range(part.start, part.stop)):
+        cells = [name(result.batch.tokens.at(at) or MISSING_MARK, most=_LONGEST_CELL)]
+        for path in paths:
+            state = int(path[position])
+            cell = name(names[state], most=_LONGEST_CELL)
+            cell.stylize(_COLOURS[state % len(_COLOURS)])
+            cells.append(cell)
+        yield cells
+
+
+def _margins(paths: int) -> list[str]:
+    """What opens the row of tokens and each path's row: its rank, if there are several."""
+    if paths <= 1:
+        return ["", ""]
+    ranks = [f"{rank}: " for rank in range(1, paths + 1)]
+    return [margin.ljust(len(ranks[-1])) for margin in ["", *ranks]]
+
+
+def _wrapped(columns: Iterable[list[Text]], margins: list[str], width: int) -> Iterator[_Paragraph]:
+    rows = [Text(margin) for margin in margins]
+    tokens = 0
+    for cells in columns:
+        needed = max(cell.cell_len for cell in cells)
+        if tokens and rows[0].cell_len + needed > width:
+            yield _finished(rows, tokens)
+            rows = [Text(margin) for margin in margins]
+            tokens = 0
+        for row, cell in zip(rows, cells, strict=True):
+            row.append_text(cell)
+            row.append(" " * (needed + 1 - cell.cell_len))
+        tokens += 1
+    if tokens:
+        yield _finished(rows, tokens)
+
+
+def _finished(rows: list[Text], tokens: int) -> _Paragraph:
+    for row in rows:
+        row.rstrip()
+    return _Paragraph(rows, tokens)

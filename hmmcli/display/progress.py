@@ -14,28 +14,28 @@ if TYPE_CHECKING:
     from rich.live import Live
 
 _DELAY = 1.0  # seconds
+_BAR_WIDTH = 30
 
 
 @contextmanager
-def live(render: Callable[[], RenderableType], enabled: bool) -> Iterator[None]:
+def live(render: Callable[[], RenderableType], *, enabled: bool) -> Iterator[None]:
     if not (enabled and error_console().is_terminal):
         yield
         return
-    started: list[Live] = []
+    display: Live | None = None
 
     def start() -> None:
+        nonlocal display
         from rich.live import Live
 
-        started.append(
-            Live(
-                console=error_console(),
-                get_renderable=render,
-                transient=True,
-                redirect_stdout=False,
-                redirect_stderr=False,
-            )
+        display = Live(
+            console=error_console(),
+            get_renderable=render,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
         )
-        started[0].start(refresh=True)
+        display.start(refresh=True)
 
     timer = threading.Timer(_DELAY, start)
     timer.daemon = True
@@ -45,7 +45,7 @@ def live(render: Callable[[], RenderableType], enabled: bool) -> Iterator[None]:
     finally:
         timer.cancel()
         timer.join()
-        for display in started:
+        if display is not None:
             display.stop()
 
 
@@ -53,8 +53,10 @@ class Bar:
     """Fills as bytes are dealt with. It pulses while the share is unknown."""
 
     def __init__(self, label: str, total: int | None) -> None:
-        self._label, self._total = label, total
-        self._read = self._done = 0
+        self._label = label
+        self._total = total
+        self._read = 0
+        self._done = 0  # a batch is read some time before it is dealt with
         self._began = monotonic()
 
     def on_read(self, size: int) -> None:
@@ -72,7 +74,7 @@ class Bar:
         line = Table.grid(padding=(0, 1))
         line.add_row(
             self._label,
-            ProgressBar(total, self._done, width=30),
+            ProgressBar(total=total, completed=self._done, width=_BAR_WIDTH),
             share,
             f"{monotonic() - self._began:.0f} s",
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hmmcli.display.tables import SCREENFUL, Cell, Grid, name, number
+from hmmcli.display.tables import LONGEST_ID, SCREENFUL, Cell, Grid, name, number
 
 _LABELS = {
     "log_likelihood": "log-likelihood",
@@ -18,7 +18,9 @@ _LABELS = {
     "tokens_in_no_model": "tokens that no model has",
     "without_path": "without a path",
 }
-_SHARES = ("accuracy", "share", "precision", "recall", "f1")
+_RETRIEVAL = ("precision", "recall", "f1")
+_SHARES = ("accuracy", "share", *_RETRIEVAL)
+_EXTREME_QUANTILES = {"0": "worst", "1": "best"}
 _SHOWN_IF_ANY = ("missing", "without_path", "spelling_classes", "tokens_in_no_model")
 
 
@@ -28,7 +30,7 @@ def label(key: str) -> str:
 
 def figure(key: str, value: Any) -> Cell:
     if isinstance(value, str):
-        return name(value, 60)
+        return name(value, most=LONGEST_ID)
     if isinstance(value, int):
         return f"{value:,}"
     if key in ("tokens", "missing", "labelled", "count"):  # weighted
@@ -41,43 +43,65 @@ def figure(key: str, value: Any) -> Cell:
 
 
 def summary(fields: dict[str, Any]) -> Iterator[Grid]:
-    rows = [
-        (label(key), figure(key, value))
-        for key, value in fields.items()
-        if not isinstance(value, list | dict)
-        and (value or key not in _SHOWN_IF_ANY)
-        and key not in ("precision", "recall", "f1")
-    ]
     if "f1" in fields:
-        overall = {"type": "all", "labelled": sum(row["labelled"] for row in fields["by_type"])}
-        by_type = [row for row in fields["by_type"] if row["type"]]
-        yield _retrieval("Spans", "type", [fields | overall, *by_type])
-    yield Grid("Summary", (), rows)
-    if classes := fields.get("classes"):
-        yield Grid(
-            "Classes",
-            ("class", "sequences"),
-            [(name(c), figure("count", n)) for c, n in classes.items()],
-        )
-    if fields.get("sequences", 0) > 1 and (quantiles := fields.get("per_token_quantiles")):
-        headers = [{"0": "worst", "1": "best"}.get(q, f"{100 * float(q):g}%") for q in quantiles]
-        scores = [number(score, ".4f") for score in quantiles.values()]
-        yield Grid("Per-token log-likelihood, by quantile", headers, [scores], keys=0, left=())
-    for kind in "state", "class":
-        if found := fields.get(f"by_{kind}"):
-            yield _retrieval(f"By {kind}", kind, found)
-    if confusions := fields.get("confusions"):
-        cells = [
-            [name(c["label"]), name(c["predicted"] or "none"), figure("count", c["count"])]
-            for c in confusions
-        ]
-        yield Grid("Commonest confusions", ("label", "predicted", "times"), cells, left=(0, 1))
-
-
-def _retrieval(title: str, kind: str, rows: list[dict[str, Any]]) -> Grid:
-    keys = "labelled", "precision", "recall", "f1"
-    cells = [
-        [name(row[kind]), *[figure(key, row[key]) for key in keys]] for row in rows[:SCREENFUL]
+        yield _spans(fields)
+    rows = [
+        (label(key), figure(key, value)) for key, value in fields.items() if _has_row(key, value)
     ]
-    more = f"{len(rows) - SCREENFUL:,} rarer ones are in --format json." * (len(rows) > SCREENFUL)
-    return Grid(title, (kind, *keys[:3], "F1"), cells, caption=more)
+    yield Grid("Summary", headers=(), rows=rows)
+    if fields.get("classes"):
+        yield _classes(fields["classes"])
+    if fields.get("per_token_quantiles") and fields.get("sequences", 0) > 1:
+        yield _quantiles(fields["per_token_quantiles"])
+    if fields.get("by_state"):
+        yield _retrieval("By state", "state", fields["by_state"])
+    if fields.get("by_class"):
+        yield _retrieval("By class", "class", fields["by_class"])
+    if fields.get("confusions"):
+        yield _confusions(fields["confusions"])
+
+
+def _has_row(key: str, value: Any) -> bool:
+    if isinstance(value, list | dict) or key in _RETRIEVAL:  # these have tables of their own
+        return False
+    return bool(value) or key not in _SHOWN_IF_ANY
+
+
+def _spans(fields: dict[str, Any]) -> Grid:
+    labelled = sum(row["labelled"] for row in fields["by_type"])
+    overall = fields | {"type": "all", "labelled": labelled}
+    by_type = [row for row in fields["by_type"] if row["type"]]
+    return _retrieval("Spans", "type", [overall, *by_type])
+
+
+def _classes(counts: dict[str, float]) -> Grid:
+    rows = [(name(class_name), figure("count", count)) for class_name, count in counts.items()]
+    return Grid("Classes", ("class", "sequences"), rows)
+
+
+def _quantiles(scores: dict[str, float]) -> Grid:
+    headers = [
+        _EXTREME_QUANTILES.get(quantile, f"{100 * float(quantile):g}%") for quantile in scores
+    ]
+    row = [number(score, ".4f") for score in scores.values()]
+    return Grid("Per-token log-likelihood, by quantile", headers, [row], keys=0, left=())
+
+
+def _confusions(confusions: list[dict[str, Any]]) -> Grid:
+    rows = [
+        [name(each["label"]), name(each["predicted"] or "none"), figure("count", each["count"])]
+        for each in confusions
+    ]
+    return Grid("Commonest confusions", ("label", "predicted", "times"), rows, left=(0, 1))
+
+
+def _retrieval(title: str, kind: str, records: list[dict[str, Any]]) -> Grid:
+    """Precision and recall for each state, class or type of span."""
+    rows = []
+    for record in records[:SCREENFUL]:
+        figures = [figure(key, record[key]) for key in ("labelled", *_RETRIEVAL)]
+        rows.append([name(record[kind]), *figures])
+    caption = ""
+    if len(records) > SCREENFUL:
+        caption = f"{len(records) - SCREENFUL:,} rarer ones are in --format json."
+    return Grid(title, (kind, "labelled", "precision", "recall", "F1"), rows, caption=caption)

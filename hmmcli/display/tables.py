@@ -3,7 +3,7 @@
 import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from math import isnan
 from typing import IO
@@ -19,8 +19,18 @@ from hmmcli.formats.text import visible
 
 SCREENFUL = 40  # rows
 _PIPE_WIDTH = 120
+LONGEST_ID = 60  # in terminal cells, as are the widths below
+MISSING_MARK = "·"
+UNDEFINED_MARK = "–"
 _LONGEST_NAME = 32
-_GAP = 3
+_CHARACTERS_A_CELL = 4  # allows for combining marks, which take no room
+_GAP = 3  # between columns
+_NARROWEST_TEXT = 16
+
+_PALE = (240, 246, 252)  # red, green and blue behind a probability near 0
+_DEEP = (20, 85, 165)  # and behind 1
+_SHADE_EXPONENT = 0.6  # under 1, so that small probabilities can be told apart
+_WHITE_INK_DEPTH = 0.55
 
 Cell = str | Text
 
@@ -30,12 +40,12 @@ class _Console(Console):
         raise BrokenPipeError  # rich would exit with the status of a failed check
 
 
-def _console(file: IO[str], is_terminal: bool, width: int | None) -> Console:
+def _console(file: IO[str], *, is_terminal: bool) -> Console:
     return _Console(
         file=file,
         force_terminal=is_terminal,
         force_interactive=is_terminal,
-        width=width,
+        width=None if is_terminal else _PIPE_WIDTH,
         markup=False,
         emoji=False,
         highlight=False,
@@ -44,33 +54,40 @@ def _console(file: IO[str], is_terminal: bool, width: int | None) -> Console:
 
 @cache
 def error_console() -> Console:
-    is_terminal = sys.stderr.isatty()
-    return _console(sys.stderr, is_terminal, None if is_terminal else _PIPE_WIDTH)
+    return _console(sys.stderr, is_terminal=sys.stderr.isatty())
 
 
 def name(text: str, most: int = _LONGEST_NAME) -> Text:
     """A user's text for a cell. Plain strings in cells are numbers, or our own words."""
-    shown = visible(text[: 4 * most])
-    if cell_len(shown) > most:  # names that start alike often differ at the end
-        ending = set_cell_size(visible(text[-most:])[::-1], most // 3)[::-1].lstrip()
-        shown = f"{set_cell_size(shown, most - most // 3 - 1).rstrip()}…{ending}"
-    return Text(shown)
+    shown = visible(text[: _CHARACTERS_A_CELL * most])
+    if cell_len(shown) <= most:
+        return Text(shown)
+    # Names that start alike often differ at the end, so it is the middle that goes.
+    ending_width = most // 3
+    beginning = set_cell_size(shown, most - ending_width - 1).rstrip()
+    backwards = visible(text[-most:])[::-1]
+    ending = set_cell_size(backwards, ending_width)[::-1].lstrip()
+    return Text(f"{beginning}…{ending}")
 
 
 def number(value: float | None, form: str = ",.6f") -> str:
-    return "–" if value is None or isnan(value) else format(value + 0, form)
+    if value is None or isnan(value):
+        return UNDEFINED_MARK
+    return format(value + 0, form)  # adding 0 turns -0.0 into 0.0
 
 
-def shaded(chance: float, form: str = ".4g") -> Text:
+def shaded(probability: float, form: str = ".4g") -> Text:
     """A probability on a background that deepens with it."""
-    if not chance > 0:
-        return Text("0" if chance == 0 else "–", "dim")
-    depth = min(chance, 1) ** 0.6
+    if probability == 0:
+        return Text("0", "dim")
+    if isnan(probability) or probability < 0:
+        return Text(UNDEFINED_MARK, "dim")
+    depth = min(probability, 1) ** _SHADE_EXPONENT
     red, green, blue = (
-        round(pale + (deep - pale) * depth) for pale, deep in ((240, 20), (246, 85), (252, 165))
+        round(pale + (deep - pale) * depth) for pale, deep in zip(_PALE, _DEEP, strict=True)
     )
-    ink = "#ffffff" if depth > 0.55 else "#000000"
-    return Text(format(chance, form), f"{ink} on #{red:02x}{green:02x}{blue:02x}")
+    ink = "#ffffff" if depth > _WHITE_INK_DEPTH else "#000000"
+    return Text(format(probability, form), f"{ink} on #{red:02x}{green:02x}{blue:02x}")
 
 
 @dataclass
@@ -81,57 +98,67 @@ class Grid:
     headers: Sequence[Cell]
     rows: Sequence[Sequence[Cell]]
     keys: int = 1
-    left: Sequence[int] = field(default=(0,))  # the columns that hold text
+    left: Sequence[int] = (0,)  # the columns that hold text
     caption: str = ""
     optional: bool = False  # columns that do not fit are left out
 
     def tables(self, width: int) -> Iterator[RenderableType]:
-        lines = [line for line in (self.headers, *self.rows) if line]
-        widths = [
-            max(cell_len(str(cell)) for cell in column) for column in zip(*lines, strict=True)
-        ]
-        keys = list(range(self.keys))
-        parts = [keys.copy()]
-        for column in range(self.keys, len(widths)):
-            used = sum(widths[at] + _GAP for at in parts[-1])
-            # A last column of text gives way, rather than start a table of its own.
-            if column == len(widths) - 1 and column in self.left and width - used >= 16:
-                widths[column] = min(widths[column], width - used)
-            if used + widths[column] > width and len(parts[-1]) > self.keys:
-                parts.append(keys.copy())
-            parts[-1].append(column)
-        parts = parts[:1] if self.optional else parts
+        parts, widths = self._fitted(width)
+        if self.optional:
+            parts = parts[:1]
         if self.title:
             yield Text(visible(self.title), "bold")
         for part in parts:
-            table = Table(
-                box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=bool(self.headers)
-            )
-            table.width = sum(widths[at] + _GAP for at in part) - _GAP
-            for at in part:
-                header = self.headers[at] if self.headers else ""
-                table.add_column(
-                    header,
-                    justify="left" if at in self.left else "right",
-                    no_wrap=True,
-                    width=widths[at],
-                )
-            for row in self.rows:
-                table.add_row(*[row[at] for at in part])
-            yield table
+            yield self._table(part, widths)
             if part is not parts[-1]:
                 yield Text()
         if self.caption:
             yield Text(visible(self.caption), "dim")
         yield Text()
 
+    def _fitted(self, width: int) -> tuple[list[list[int]], list[int]]:
+        """The columns of each part, and the width of each column."""
+        lines = [line for line in (self.headers, *self.rows) if line]
+        widths = [
+            max(cell_len(str(cell)) for cell in column) for column in zip(*lines, strict=True)
+        ]
+        keys = range(self.keys)
+        parts = [list(keys)]
+        for column in range(self.keys, len(widths)):
+            room = width - sum(widths[at] + _GAP for at in parts[-1])
+            # A last column of text gives way, rather than start a table of its own.
+            is_last_text = column == len(widths) - 1 and column in self.left
+            if is_last_text and room >= _NARROWEST_TEXT:
+                widths[column] = min(widths[column], room)
+            if widths[column] > room and len(parts[-1]) > self.keys:
+                parts.append(list(keys))
+            parts[-1].append(column)
+        return parts, widths
+
+    def _table(self, columns: list[int], widths: list[int]) -> Table:
+        table = Table(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=bool(self.headers)
+        )
+        table.width = sum(widths[at] + _GAP for at in columns) - _GAP
+        for at in columns:
+            table.add_column(
+                self.headers[at] if self.headers else "",
+                justify="left" if at in self.left else "right",
+                no_wrap=True,
+                width=widths[at],
+            )
+        for row in self.rows:
+            table.add_row(*[row[at] for at in columns])
+        return table
+
 
 Printable = Grid | Text
 
 
-def draw(console: Console, blocks: Iterable[Printable]) -> None:
-    for block in blocks:
-        for part in block.tables(console.width) if isinstance(block, Grid) else [block]:
+def draw(console: Console, printables: Iterable[Printable]) -> None:
+    for printable in printables:
+        parts = printable.tables(console.width) if isinstance(printable, Grid) else [printable]
+        for part in parts:
             if isinstance(part, Table):  # rich would squeeze it into the console's width
                 options = console.options.update(width=max(console.width, part.width or 0))
                 console.print(Segments(console.render(part, options)), crop=False)
@@ -145,17 +172,19 @@ class Page:
     def __init__(self, *, is_terminal: bool) -> None:
         self.most_rows = SCREENFUL if is_terminal else sys.maxsize
         self._buffer = io.StringIO()
-        self._console = _console(self._buffer, is_terminal, None if is_terminal else _PIPE_WIDTH)
+        self._console = _console(self._buffer, is_terminal=is_terminal)
         self.width = self._console.width
 
-    def text(self, blocks: Iterable[Printable]) -> Iterator[str]:
-        for block in blocks:
-            draw(self._console, [block])
+    def text(self, printables: Iterable[Printable]) -> Iterator[str]:
+        for printable in printables:
+            draw(self._console, [printable])
             yield self._buffer.getvalue()
             self._buffer.seek(0)
             self._buffer.truncate()
 
 
 def the_rest(count: int, noun: str) -> str:
-    advice = "Pipe the output, or use -o FILE, to get them all."
-    return f"{count:,} more {noun}{'s' * (count > 1)}. {advice}" if count > 0 else ""
+    if count <= 0:
+        return ""
+    nouns = noun if count == 1 else f"{noun}s"
+    return f"{count:,} more {nouns}. Pipe the output, or use -o FILE, to get them all."

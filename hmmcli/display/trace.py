@@ -8,8 +8,15 @@ from rich.text import Text
 
 from hmmcli.arrays import Floats
 from hmmcli.data.encoding import Encoded
-from hmmcli.display.results import MISSING_MARK
-from hmmcli.display.tables import Cell, Grid, Printable, name
+from hmmcli.display.tables import (
+    LONGEST_ID,
+    MISSING_MARK,
+    UNDEFINED_MARK,
+    Cell,
+    Grid,
+    Printable,
+    name,
+)
 from hmmcli.engine.textbook import ForwardBackward, ViterbiTables
 from hmmcli.inference.columns import probability
 from hmmcli.model import Model, Parts
@@ -19,41 +26,64 @@ if TYPE_CHECKING:
     from hmmcli.training.em.working import Update
 
 _SUMS = {"start": "γ at the first token", "transitions": "Σ ξ", "emissions": "Σ γ at each symbol"}
+_LONGEST_IN_PAIR = 15  # characters of a state's name, so that two fit a header
 
 
 def _heading(text: str, id_: str = "") -> Text:
-    return Text.assemble(text, name(id_, 60), "\n", style="bold")
+    return Text.assemble(text, name(id_, most=LONGEST_ID), "\n", style="bold")
 
 
 def sequence_tables(
     encoded: Encoded, index: int, found: ForwardBackward | ViterbiTables
 ) -> Iterator[Printable]:
-    batch, states = encoded.batch, encoded.model.states
+    batch = encoded.batch
     tokens = batch.tokens.texts(batch.part(index))
-
-    def table(title: str, cells: Sequence[Sequence[Cell]], columns: Sequence[str] = states) -> Grid:
-        rows = [[str(t + 1), name(tokens[t] or MISSING_MARK), *row] for t, row in enumerate(cells)]
-        return Grid(title, ("t", "token", *map(name, columns)), rows, keys=2, left=(1,))
-
-    def chances(logs: Floats) -> list[list[str]]:
-        return [[probability(value, 6) for value in row.ravel().tolist()] for row in logs]
-
     yield _heading("Sequence ", batch.ids[index])
     if isinstance(found, ViterbiTables):
-        yield table("δ: P(tokens 1…t, best path to the state at t)", chances(found.delta))
-        names = [[name(states[at]) if at >= 0 else Text("–") for at in row] for row in found.psi]
-        yield table("ψ: the state before it on that path", names)
-        return
-    yield table("α, forward: P(tokens 1…t, state at t)", chances(found.alpha))
-    rest = "tokens after t" + " and the end" * (encoded.model.end is not None)
-    yield table(f"β, backward: P({rest} | state at t)", chances(found.beta))
+        yield from _viterbi_tables(found, tokens, encoded.model.states)
+    else:
+        yield from _forward_backward_tables(found, tokens, encoded.model)
+
+
+def _viterbi_tables(
+    found: ViterbiTables, tokens: list[str], states: Sequence[str]
+) -> Iterator[Printable]:
+    delta = _probabilities(found.delta)
+    yield _by_token("δ: P(tokens 1…t, best path to the state at t)", tokens, states, delta)
+    psi = [[name(states[at] if at >= 0 else UNDEFINED_MARK) for at in row] for row in found.psi]
+    yield _by_token("ψ: the state before it on that path", tokens, states, psi)
+
+
+def _forward_backward_tables(
+    found: ForwardBackward, tokens: list[str], model: Model
+) -> Iterator[Printable]:
+    states = model.states
+    alpha = _probabilities(found.alpha)
+    yield _by_token("α, forward: P(tokens 1…t, state at t)", tokens, states, alpha)
+    beta = _probabilities(found.beta)
+    rest = "tokens after t" if model.end is None else "tokens after t and the end"
+    yield _by_token(f"β, backward: P({rest} | state at t)", tokens, states, beta)
     if found.gamma.max() == -np.inf:
         yield Text("γ and ξ are undefined: the sequence is impossible.\n")
         return
-    yield table("γ: P(state at t | all tokens)", chances(found.gamma))
+    gamma = _probabilities(found.gamma)
+    yield _by_token("γ: P(state at t | all tokens)", tokens, states, gamma)
     if len(found.xi):
-        pairs = [f"{one[:15]}→{other[:15]}" for one in states for other in states]
-        yield table("ξ: P(state at t → state at t+1 | all tokens)", chances(found.xi), pairs)
+        short = [state[:_LONGEST_IN_PAIR] for state in states]
+        pairs = [f"{source}→{target}" for source in short for target in short]
+        xi = _probabilities(found.xi)
+        yield _by_token("ξ: P(state at t → state at t+1 | all tokens)", tokens, pairs, xi)
+
+
+def _probabilities(logs: Floats) -> list[list[str]]:
+    return [[probability(value, digits=6) for value in row.ravel().tolist()] for row in logs]
+
+
+def _by_token(
+    title: str, tokens: list[str], columns: Sequence[str], cells: Sequence[Sequence[Cell]]
+) -> Grid:
+    rows = [[str(t + 1), name(tokens[t] or MISSING_MARK), *row] for t, row in enumerate(cells)]
+    return Grid(title, ("t", "token", *map(name, columns)), rows, keys=2, left=(1,))
 
 
 def update_tables(update: "Update") -> Iterator[Printable]:

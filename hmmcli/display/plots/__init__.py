@@ -14,60 +14,71 @@ from hmmcli.display.tables import name
 from hmmcli.errors import Notify, listed
 from hmmcli.formats import files
 
-BLUE, ORANGE, GREY = "#2b6cb0", "#dd6b20", "#a0aec0"
+BLUE = "#2b6cb0"
+ORANGE = "#dd6b20"
+GREY = "#a0aec0"
 _FONT = "DejaVu Sans"
+_LONGEST_LABEL = 16
+_STYLE = {
+    "font.family": _FONT,
+    "font.size": 9,
+    "text.parse_math": False,
+    "text.usetex": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "svg.hashsalt": "hmmcli",
+}
+# So that the same plot is the same file.
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def label(text: str) -> str:
-    return name(text, 16).plain
+    return name(text, most=_LONGEST_LABEL).plain
 
 
 @contextmanager
 def drawing(path: str, width: float, height: float, notify: Notify) -> Iterator[Figure]:
-    style = {
-        "font.family": _FONT,
-        "font.size": 9,
-        "text.parse_math": False,
-        "text.usetex": False,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.formatter.useoffset": False,
-        "svg.hashsalt": "hmmcli",
-    }
-    kind = files.split_extension(path)[1][1:]
-    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)
-    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type,unused-ignore]
+    """A figure of so many inches, which is saved when the block ends."""
+    kind = files.split_extension(path)[1].removeprefix(".")
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type,unused-ignore]
         warnings.simplefilter("ignore")  # such as one for each absent glyph
         figure = Figure((width, height), dpi=150, layout="constrained")
         yield figure
         texts = figure.findobj(Text)
-        families, absent = _fonts_for(
-            {char for text in texts for char in text.get_text() if char.isprintable()}
-        )
+        characters = {char for text in texts for char in text.get_text() if char.isprintable()}
+        families, absent = _fonts_for(characters)
         for text in texts:
             text.set_fontfamily(families)
         with files.replacing(path) as stream:
-            figure.savefig(stream, format=kind, metadata=undated)
+            figure.savefig(stream, format=kind, metadata=_UNDATED.get(kind))
     if absent:
-        notify(f"{path}: no installed font has {listed(sorted(absent), 4)}; try a Noto font")
+        notify(f"{path}: no installed font has {listed(sorted(absent), most=4)}; try a Noto font")
 
 
-def _fonts_for(wanted: set[str]) -> tuple[list[str], set[str]]:
+def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:
     """The families that between them have these characters, and the characters that none has."""
-
-    def lacking(font: FT2Font) -> set[str]:
-        return {char for char in wanted if not font.get_char_index(ord(char))}
-
-    families, wanted = [_FONT], lacking(FT2Font(font_manager.findfont(_FONT)))
+    families = [_FONT]
+    absent = _absent_from(FT2Font(font_manager.findfont(_FONT)), characters)
+    if not absent:
+        return families, absent
     # matplotlib's own list of fonts is cached, and lacks any installed since.
-    for path in sorted(
-        font_manager.findSystemFonts() if wanted else (),
-        key=lambda p: ("Sans" not in p, "Bold" in p, p),
-    ):
+    for path in sorted(font_manager.findSystemFonts(), key=_plain_sans_first):
         with suppress(OSError, RuntimeError):  # not every font can be opened, or scaled
-            if len(left := lacking(font := FT2Font(path))) < len(wanted):
+            font = FT2Font(path)
+            still_absent = _absent_from(font, absent)
+            if still_absent != absent:
                 font_manager.fontManager.addfont(path)
-                families, wanted = [*families, font.family_name], left
-        if not wanted:
+                families.append(font.family_name)
+                absent = still_absent
+        if not absent:
             break
-    return families, wanted
+    return families, absent
+
+
+def _absent_from(font: FT2Font, characters: set[str]) -> set[str]:
+    return {char for char in characters if not font.get_char_index(ord(char))}
+
+
+def _plain_sans_first(path: str) -> tuple[bool, bool, str]:
+    return "Sans" not in path, "Bold" in path, path
