@@ -12,7 +12,7 @@ from hmmcli.cli.options import Runtime, named_values, option
 from hmmcli.data.sequences import Batch
 from hmmcli.display.progress import Bar, live
 from hmmcli.errors import UserError
-from hmmcli.formats.readers import Data, Inline, Parallel, read_many
+from hmmcli.formats.readers import Inline, Parallel, Readable, read_many
 from hmmcli.formats.readers.options import InputFormat, ReadOptions
 from hmmcli.formats.reading import for_model
 from hmmcli.model import Model
@@ -95,7 +95,7 @@ class Input:
 
     def __post_init__(self) -> None:
         self._data_paths = self.data or []
-        self.sources: list[Data] = list(self._data_paths)
+        self.sources: list[Readable] = list(self._data_paths)
         if self.sequence:
             self.sources.insert(0, Inline(self.sequence))
         if self.channel:

@@ -50,6 +50,10 @@ class Coded(NamedTuple):
         names = [self.names[index] for index in np.flatnonzero(used).tolist()]
         return Coded(names, look_up((used.cumsum() - 1).astype(index_type(len(names))), codes))
 
+    def compacted(self) -> "Coded":
+        """Without the names that no code uses."""
+        return self.select(slice(None))
+
     def first(self, flagged: Sequence[bool] | np.ndarray) -> int | None:
         """The first position whose name is flagged."""
         if not np.any(flagged):

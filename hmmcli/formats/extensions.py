@@ -3,7 +3,7 @@
 from hmmcli.formats.files import split_extension
 
 MODEL = "a model"
-_KINDS = {
+_EXTENSIONS_OF_KIND = {
     "tsv": ".tsv",
     "csv": ".csv",
     "json": ".json",
@@ -31,5 +31,8 @@ _KINDS = {
 
 def kind_of(path: str) -> str | None:
     """One of our formats, or a few words for another's. None for `.txt` and the like."""
-    extension = split_extension(path)[1]
-    return next((kind for kind, known in _KINDS.items() if extension in known.split()), None)
+    extension = split_extension(path).extension
+    for kind, extensions in _EXTENSIONS_OF_KIND.items():
+        if extension in extensions.split():
+            return kind
+    return None

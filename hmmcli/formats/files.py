@@ -6,25 +6,31 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from xopen import xopen
 
 from hmmcli.errors import UserError
 from hmmcli.formats.text import visible
 
+STDIN = 0  # its file descriptor
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 
 Write = Callable[[str], object]
 
 
-def split_extension(path: str) -> tuple[str, str, str]:
-    """The stem, the extension in lower case, and the compression suffix."""
+class FileName(NamedTuple):
+    stem: str
+    extension: str  # in lower case, with its dot
+    compression: str  # likewise, or empty
+
+
+def split_extension(path: str) -> FileName:
     stem, extension = os.path.splitext(path)
     if extension.lower() not in _COMPRESSED:
-        return stem, extension.lower(), ""
-    stem, inner = os.path.splitext(stem)
-    return stem, inner.lower(), extension.lower()
+        return FileName(stem, extension.lower(), compression="")
+    stem, inner_extension = os.path.splitext(stem)
+    return FileName(stem, inner_extension.lower(), compression=extension.lower())
 
 
 def check_writable(path: str | None, inputs: Iterable[str] = ()) -> None:
@@ -35,23 +41,29 @@ def check_writable(path: str | None, inputs: Iterable[str] = ()) -> None:
         if _is_stream(path):
             return
         if os.path.exists(path):
-            target = os.stat(path)
-            for source in inputs:
-                with suppress(OSError):  # reading it will say what is wrong
-                    if os.path.samestat(target, os.stat(0 if source == "-" else source)):
-                        raise UserError("the output is also an input", "Choose another -o.", path)
+            _refuse_overwriting(path, inputs)
             open(path, "ab").close()
         temporary = beside(os.path.realpath(path))
         open(temporary, "xb").close()
         os.remove(temporary)
 
 
+def _refuse_overwriting(path: str, inputs: Iterable[str]) -> None:
+    output_status = os.stat(path)
+    for source in inputs:
+        with suppress(OSError):  # reading it will say what is wrong
+            input_status = os.stat(STDIN if source == "-" else source)
+            if os.path.samestat(output_status, input_status):
+                raise UserError("the output is also an input", "Choose another -o.", path)
+
+
 def create(path: str, like: str) -> BinaryIO:
     """A new file that is never more readable than `like`, if that exists."""
-    mode = stat.S_IMODE(os.stat(like).st_mode) if os.path.isfile(like) else None
-    stream = open(path, "xb", opener=partial(os.open, mode=0o666 if mode is None else mode))  # noqa: SIM115
-    if mode is not None:
-        os.chmod(path, mode)  # the umask may have taken some away
+    if not os.path.isfile(like):
+        return open(path, "xb")
+    mode = stat.S_IMODE(os.stat(like).st_mode)
+    stream = open(path, "xb", opener=partial(os.open, mode=mode))  # noqa: SIM115
+    os.chmod(path, mode)  # the umask may have taken some away
     return stream
 
 
@@ -77,33 +89,35 @@ def replacing(path: str) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def text_output(path: str | None, styled: bool = False) -> Iterator[Write]:
+def text_output(path: str | None, *, styled: bool = False) -> Iterator[Write]:
     """Writes UTF-8 to the path, compressed as its name says, or to standard output.
 
     Control codes reach a terminal only if the text is `styled`, and so already made safe.
     """
     if path is None or path == "-":
         with writing("<stdout>"):
-            guarded = sys.stdout.isatty() and not styled
-            write = _encoding_to(sys.stdout.buffer)
-            yield (lambda text: write(visible(text, "\t\n"))) if guarded else write
+            write = _utf8_writer(sys.stdout.buffer, flushes=True)
+            if sys.stdout.isatty() and not styled:
+                yield lambda text: write(visible(text, kept="\t\n"))
+            else:
+                yield write
             sys.stdout.flush()
         return
-    compression = split_extension(path)[2][1:]
+    compression = split_extension(path).compression.removeprefix(".")
     with replacing(path) as stream:
         if not compression:
-            yield _encoding_to(stream)
+            yield _utf8_writer(stream, flushes=True)
             return
         with xopen(stream, "wb", threads=0, format=compression) as packed:
-            yield _encoding_to(packed, is_live=False)
+            yield _utf8_writer(packed, flushes=False)
 
 
-def _encoding_to(stream: BinaryIO, is_live: bool = True) -> Write:
+def _utf8_writer(stream: BinaryIO, *, flushes: bool) -> Write:
     def write(text: str) -> None:
         rest = memoryview(text.encode(errors="backslashreplace"))
         while rest:  # under PYTHONUNBUFFERED, standard output may take only part and say nothing
             rest = rest[stream.write(rest) :]
-        if is_live:
+        if flushes:
             stream.flush()
 
     return write
@@ -111,6 +125,7 @@ def _encoding_to(stream: BinaryIO, is_live: bool = True) -> Write:
 
 @contextmanager
 def writing(name: str) -> Iterator[None]:
+    """Turns the system's errors into ones for the user. A closed pipe is no error."""
     try:
         yield
     except BrokenPipeError:
@@ -121,6 +136,7 @@ def writing(name: str) -> Iterator[None]:
 
 
 def beside(target: str) -> str:
+    """A temporary name in the same folder, from which renaming is atomic."""
     return os.path.join(os.path.dirname(target), f".hmmcli-{os.urandom(6).hex()}.tmp")
 
 

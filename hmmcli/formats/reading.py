@@ -6,34 +6,43 @@ from dataclasses import replace
 from typing import Any
 from unicodedata import normalize
 
+from hmmcli.alphabets.spans import WORD_STATES
 from hmmcli.data.python import joined
 from hmmcli.data.sequences import Batch
 from hmmcli.errors import check_choice
 from hmmcli.formats import readers
-from hmmcli.formats.readers.options import InputFormat, ReadOptions, plain_format
+from hmmcli.formats.readers.options import InputFormat, ReadOptions
 from hmmcli.model import Model
 
 
 def for_model(
     options: ReadOptions, model: Model | None, symbols: Iterable[str] = ()
 ) -> ReadOptions:
-    """With all that a reader may know of the model."""
-    labels = options.needs_labels, options.partly_labelled
+    """The options, with all that a reader may know of the model and of any declared symbols."""
+    options = replace(options, symbols=frozenset(symbols))
     if model is None:
-        return replace(
-            options, plain_format=plain_format(False, (), *labels), symbols=frozenset(symbols)
-        )
-    states = frozenset(normalize("NFC", state) for state in model.states)
-    return replace(
+        return replace(options, plain_format=_plain_format(options, reads_characters=False))
+    channel_names = tuple(channel.name for channel in model.channels)
+    options = replace(
         options,
-        plain_format=plain_format(model.reads_characters, states, *labels),
         has_model=True,
-        symbols=frozenset(symbols).union(*(channel.symbol_numbers for channel in model.channels)),
-        states=states,
+        symbols=options.symbols.union(*(channel.symbol_numbers for channel in model.channels)),
+        states=frozenset(normalize("NFC", state) for state in model.states),
         guesses=model.guesses,
-        channel_names=tuple(channel.name for channel in model.channels if len(model.channels) > 1),
+        channel_names=channel_names if len(channel_names) > 1 else (),
         remembered=model.columns,
     )
+    plain_format = _plain_format(options, reads_characters=model.reads_characters)
+    return replace(options, plain_format=plain_format)
+
+
+def _plain_format(options: ReadOptions, *, reads_characters: bool) -> InputFormat:
+    """How text is read when neither an option nor its extension says."""
+    if not options.requires_labels:
+        return InputFormat.CHARS if reads_characters else InputFormat.TOKENS
+    if reads_characters and options.states.issubset(WORD_STATES):
+        return InputFormat.SEGMENTED
+    return InputFormat.TAGGED
 
 
 def read(
@@ -51,20 +60,20 @@ def read(
     """
     if input_format is not None:
         check_choice("input_format", input_format, [*InputFormat])
-    columns = [token_column] if isinstance(token_column, str | int) else token_column
-    options |= {
-        key: str(value)
-        for key, value in options.items()
-        if key.endswith("_column") and value is not None
-    }
+    # A column may be given by its number, but the readers take options as they are typed.
+    token_columns = [token_column] if isinstance(token_column, str | int) else token_column
+    for option, value in options.items():
+        if option.endswith("_column") and value is not None:
+            options[option] = str(value)
     settings = ReadOptions(
-        InputFormat(input_format) if input_format else None,
-        token_column=tuple(map(str, columns)),
+        input_format=None if input_format is None else InputFormat(input_format),
+        token_column=tuple(str(column) for column in token_columns),
         **options,
     )
-    source: readers.Data
+    source: readers.Readable
     if isinstance(path, Mapping):
-        source = readers.Parallel(tuple(path), tuple(os.fspath(each) for each in path.values()))
+        paths = tuple(os.fspath(each) for each in path.values())
+        source = readers.Parallel(names=tuple(path), paths=paths)
     else:
         source = os.fspath(path)
     return joined(readers.read_all(source, for_model(settings, model)))

@@ -12,6 +12,7 @@ def _needs_guard(text: str) -> bool:
 
 
 def guarded(text: str) -> str:
+    """With a `'` before what would be a formula, which makes a spreadsheet show it as text."""
     return "'" + text if _needs_guard(text) else text
 
 

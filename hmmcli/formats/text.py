@@ -10,4 +10,9 @@ def visible(text: str, kept: str = "") -> str:
     """With each control character written as an escape such as `\\t`, unless it is `kept`."""
     if text.isprintable():
         return text
-    return _UNSAFE.sub(lambda hit: hit[0] if hit[0] in kept else ascii(hit[0])[1:-1], text)
+
+    def escaped(match: re.Match[str]) -> str:
+        char = match[0]
+        return char if char in kept else ascii(char).strip("'")
+
+    return _UNSAFE.sub(escaped, text)

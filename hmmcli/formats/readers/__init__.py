@@ -9,43 +9,54 @@ from hmmcli.errors import UserError
 from hmmcli.formats.files import split_extension
 from hmmcli.formats.readers import plain_text
 from hmmcli.formats.readers.labels import settle_labels
-from hmmcli.formats.readers.options import InputFormat, ReadOptions, Source, flag
+from hmmcli.formats.readers.options import InputFormat, ReadOptions, flag
+from hmmcli.formats.readers.source import Source
 from hmmcli.formats.readers.text import OnRead, display_name, read_chunks
 
 if TYPE_CHECKING:
     from hmmcli.formats.readers.bed import Intervals
 
-INLINE = "-s"
-_EXTENSIONS = {
+INLINE = "-s"  # stands for a file's name in messages about sequences on the command line
+_FORMAT_OF_EXTENSION = {
     ".tagged": InputFormat.TAGGED,
     ".conll": InputFormat.COLUMNS,
     ".conllu": InputFormat.CONLLU,
-    **dict.fromkeys((".fa", ".fasta", ".fna", ".faa"), InputFormat.FASTA),
-    **dict.fromkeys((".csv", ".tsv"), InputFormat.CSV),
-    **dict.fromkeys((".jsonl", ".ndjson"), InputFormat.JSONL),
+    ".fa": InputFormat.FASTA,
+    ".fasta": InputFormat.FASTA,
+    ".fna": InputFormat.FASTA,
+    ".faa": InputFormat.FASTA,
+    ".csv": InputFormat.CSV,
+    ".tsv": InputFormat.CSV,
+    ".jsonl": InputFormat.JSONL,
+    ".ndjson": InputFormat.JSONL,
 }
-_MODULES = {  # each has a function `read_<format>`
+_PROTEIN_EXTENSION = ".faa"
+# Each has a function `read_<format>`, and is imported only when it is needed.
+_MODULE_OF_FORMAT = {
     "tokens": "words",
     "tagged": "words",
     "chars": "characters",
     "segmented": "characters",
-    "fasta": "characters",
+    "fasta": "fasta",
     "columns": "columns",
     "conllu": "conllu",
-    "csv": "tables",
+    "csv": "csv",
     "jsonl": "jsonl",
     "chromhmm": "chromhmm",
 }
 _FORMATS_OF_OPTION = {
     "token_column": ("columns", "conllu", "csv", "jsonl", "chromhmm"),
     "state_column": ("columns", "conllu", "csv", "jsonl"),
-    **dict.fromkeys(("columns", "header"), ("csv",)),
-    **dict.fromkeys(
-        ("id_column", "time_column", "weight_column", "class_column"), ("csv", "jsonl")
-    ),
+    "columns": ("csv",),
+    "header": ("csv",),
+    "id_column": ("csv", "jsonl"),
+    "time_column": ("csv", "jsonl"),
+    "weight_column": ("csv", "jsonl"),
+    "class_column": ("csv", "jsonl"),
     "labels": ("fasta",),
     "bin_size": ("chromhmm",),
 }
+_FORMATS_WITHOUT_LABELS = ("tokens", "chars", "chromhmm", "fasta")
 
 
 class Inline(NamedTuple):
@@ -61,47 +72,40 @@ class Parallel(NamedTuple):
     paths: tuple[str, ...]
 
 
-Data = str | Inline | Parallel
+Readable = str | Inline | Parallel  # a `str` is a path, or `-` for standard input
 
 
-def stated_format(data: Data, options: ReadOptions) -> InputFormat | None:
-    if options.input_format or isinstance(data, Inline):
-        return options.input_format
-    stem, extension, _ = split_extension(data.paths[0] if isinstance(data, Parallel) else data)
-    if extension == ".txt" and stem.endswith("_binary"):
-        return InputFormat.CHROMHMM
-    return _EXTENSIONS.get(extension)
-
-
-def read(data: Data, options: ReadOptions, on_read: OnRead | None = None) -> Iterator[Batch]:
-    """If it is `among_several`, intervals of --labels may belong to the other files."""
-    intervals = _intervals(options)
-    yield from _read(data, options, on_read, intervals)
-    if intervals and not options.among_several:
+def read(data: Readable, options: ReadOptions, on_read: OnRead | None = None) -> Iterator[Batch]:
+    """The sequences of one input, each batch as soon as it has been read."""
+    intervals = _read_intervals(options)
+    yield from _read_with_labels(data, options, on_read, intervals)
+    # Among several files, the intervals that are left over may belong to the others.
+    if intervals is not None and not options.among_several:
         intervals.check_all_matched()
 
 
 def read_many(
-    sources: Iterable[Data], options: ReadOptions, on_read: OnRead | None = None
+    inputs: Iterable[Readable], options: ReadOptions, on_read: OnRead | None = None
 ) -> Iterator[Batch]:
-    intervals = _intervals(options)
-    for data in sources:
-        yield from _read(data, options, on_read, intervals)
-    if intervals:
+    intervals = _read_intervals(options)
+    for data in inputs:
+        yield from _read_with_labels(data, options, on_read, intervals)
+    if intervals is not None:
         intervals.check_all_matched()
 
 
-def read_all(data: Data, options: ReadOptions) -> list[Batch]:
+def read_all(data: Readable, options: ReadOptions) -> list[Batch]:
     return list(read(data, options))
 
 
 def check_intervals(options: ReadOptions, records: Iterable[str]) -> None:
     """For files that were read apart: each interval of --labels must be in one of them."""
-    if intervals := _intervals(options):
+    intervals = _read_intervals(options)
+    if intervals is not None:
         intervals.check_all_matched(records)
 
 
-def _intervals(options: ReadOptions) -> "Intervals | None":
+def _read_intervals(options: ReadOptions) -> "Intervals | None":
     if options.labels is None or not options.reads_labels:
         return None
     from hmmcli.formats.readers.bed import Intervals
@@ -110,74 +114,106 @@ def _intervals(options: ReadOptions) -> "Intervals | None":
     return Intervals(Source(display_name(options.labels), chunks, options))
 
 
-def _read(
-    data: Data, options: ReadOptions, on_read: OnRead | None, intervals: "Intervals | None"
+def _read_with_labels(
+    data: Readable, options: ReadOptions, on_read: OnRead | None, intervals: "Intervals | None"
 ) -> Iterator[Batch]:
+    batches: Iterable[Batch]
     if isinstance(data, Parallel):
-        from hmmcli.formats.readers.parallel import channel_options, merged
-
-        files = [
-            list(_read_one(path, channel_options(options, at), on_read, is_channel=True))
-            for at, path in enumerate(data.paths)
-        ]
-        batches: Iterable[Batch] = [merged(data.names, files)]
+        batches = [_read_parallel(data, options, on_read)]
     else:
         batches = _read_one(data, options, on_read)
     for batch in batches:
-        if intervals and batch.format == "fasta":
+        if intervals is not None and batch.format == "fasta":
             batch.labels = intervals.labels_of(batch)
         settle_labels(batch, options)
         yield batch
 
 
+def _read_parallel(data: Parallel, options: ReadOptions, on_read: OnRead | None) -> Batch:
+    from hmmcli.formats.readers.parallel import channel_options, merge_channels
+
+    batches_by_file = []
+    for channel, path in enumerate(data.paths):
+        batches = _read_one(path, channel_options(options, channel), on_read, is_channel=True)
+        batches_by_file.append(list(batches))
+    return merge_channels(data.names, batches_by_file)
+
+
 def _read_one(
-    data: str | Inline, options: ReadOptions, on_read: OnRead | None, is_channel: bool = False
+    data: str | Inline, options: ReadOptions, on_read: OnRead | None, *, is_channel: bool = False
 ) -> Iterator[Batch]:
-    name = stated_format(data, options)
-    if isinstance(data, Inline):
-        source = Source(INLINE, [_inline_text(data.sequences)], options)
-        name = name or (InputFormat.TAGGED if options.partly_labelled else None)
-    else:
-        # Only a model can answer a sequence before the rest have come.
-        live = options.has_model and not is_channel
-        chunks = read_chunks(data, options.encoding, on_read, options.folder, live=live)
-        source = Source(display_name(data), chunks, options, is_channel)
-    if name is None:
-        name, source = plain_text.assume_format(source, is_file=isinstance(data, str))
-    _check_options(source, name)
-    module = import_module(f"{__name__}.{_MODULES[name]}")
-    reader: Callable[[Source], Iterator[Batch]] = getattr(module, f"read_{name}")
-    found = False
-    for batch in reader(source):
-        batch.format = str(name)
+    source = _source(data, options, on_read, is_channel=is_channel)
+    input_format = _stated_format(data, options)
+    if input_format is None:
+        input_format, source = plain_text.assume_format(source, is_file=isinstance(data, str))
+    _check_options(source, input_format)
+    is_protein = isinstance(data, str) and split_extension(data).extension == _PROTEIN_EXTENSION
+
+    found_any = False
+    for batch in _reader(input_format)(source):
+        batch.format = str(input_format)
         batch.among_several = options.among_several
-        batch.protein = isinstance(data, str) and split_extension(data)[1] == ".faa"
-        if len(batch) or (is_channel and batch.sheet):
-            found = True
+        batch.protein = is_protein
+        # A wide table's empty rows may have tokens in another channel's file.
+        if len(batch) or (is_channel and batch.sheet is not None):
+            found_any = True
             yield batch
-    if not found:
+    if not found_any:
         raise UserError("there are no sequences here", "Check what made the file.", source.name)
+
+
+def _source(
+    data: str | Inline, options: ReadOptions, on_read: OnRead | None, *, is_channel: bool
+) -> Source:
+    if isinstance(data, Inline):
+        return Source(INLINE, [_inline_text(data.sequences)], options)
+    # Only a model can answer a sequence before the rest have come.
+    live = options.has_model and not is_channel
+    chunks = read_chunks(data, options.encoding, on_read=on_read, folder=options.folder, live=live)
+    return Source(display_name(data), chunks, options, is_channel=is_channel)
 
 
 def _inline_text(sequences: Sequence[str]) -> str:
     for number, text in enumerate(sequences, 1):
+        where = f"{INLINE}:{number}"
         if not text.strip():
-            raise UserError("the sequence is empty", "Give it tokens.", f"{INLINE}:{number}")
+            raise UserError("the sequence is empty", "Give it tokens.", where)
+        # Python turns the bytes of an argument that it cannot decode into surrogates.
         if any("\ud800" <= char <= "\udfff" for char in text):
-            raise UserError("this is not UTF-8 text", "Use a file.", f"{INLINE}:{number}")
+            raise UserError("this is not UTF-8 text", "Use a file.", where)
     return "\n".join(text.replace("\n", " ") for text in sequences)
 
 
-def _check_options(source: Source, name: InputFormat) -> None:
+def _stated_format(data: str | Inline, options: ReadOptions) -> InputFormat | None:
+    """The format that an option or the file's name gives, if either does."""
+    if options.input_format is not None:
+        return options.input_format
+    if isinstance(data, Inline):
+        return InputFormat.TAGGED if options.partly_labelled else None
+    name = split_extension(data)
+    if name.extension == ".txt" and name.stem.endswith("_binary"):
+        return InputFormat.CHROMHMM
+    return _FORMAT_OF_EXTENSION.get(name.extension)
+
+
+def _reader(input_format: InputFormat) -> Callable[[Source], Iterator[Batch]]:
+    module = import_module(f"{__name__}.{_MODULE_OF_FORMAT[input_format]}")
+    return getattr(module, f"read_{input_format}")
+
+
+def _check_options(source: Source, input_format: InputFormat) -> None:
     options = source.options
-    if options.may_be_raw and name in ("tokens", "chars"):
+    if options.may_be_raw and input_format in ("tokens", "chars"):
         return
     for option, formats in _FORMATS_OF_OPTION.items():
-        if getattr(options, option) not in (None, ()) and name not in formats:
-            problem = f"{flag(option)} does not apply to {name} input"
+        if options.gives(option) and input_format not in formats:
+            problem = f"{flag(option)} does not apply to {input_format} input"
             raise UserError(problem, f"Add --input-format {' or '.join(formats)}.", source.name)
-    unlabelled = name in ("tokens", "chars", "chromhmm", "fasta") and options.labels is None
-    if options.requires_labels and unlabelled:
-        remedy = "Use --input-format tagged, columns, conllu, segmented, csv or jsonl."
-        remedy = "Give them as intervals, with --labels FILE.bed." if name == "fasta" else remedy
-        raise UserError(f"labels are needed, and {name} input has none", remedy, source.name)
+    lacks_labels = input_format in _FORMATS_WITHOUT_LABELS and options.labels is None
+    if options.requires_labels and lacks_labels:
+        if input_format == "fasta":
+            remedy = "Give them as intervals, with --labels FILE.bed."
+        else:
+            remedy = "Use --input-format tagged, columns, conllu, segmented, csv or jsonl."
+        problem = f"labels are needed, and {input_format} input has none"
+        raise UserError(problem, remedy, source.name)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.data.sequences import SLOT, UNLABELLED, Batch, Coder, Echo, Origins
-from hmmcli.formats.readers.columns import column_index, last_sequence, runs_of_lines, shared_column
-from hmmcli.formats.readers.options import ReadOptions, Source
-from hmmcli.formats.readers.remembered import recalled, to_remember
+from hmmcli.data.sequences import SLOT, UNLABELLED, Batch, Coded, Coder, Echo, Origins
+from hmmcli.formats.readers.columns import column_index, shared_column_error
+from hmmcli.formats.readers.options import ReadOptions
+from hmmcli.formats.readers.remembered import recall_columns, to_remember
+from hmmcli.formats.readers.source import Source, after_last_blank_line, runs_of_lines
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _OWN_FIELDS = re.compile(r"\s*#\s*global\.columns\s*=(.*)")
@@ -17,93 +18,136 @@ _SENTENCE_ID = re.compile(r"\s*#\s*sent_id\s*=\s*(.*\S)")
 _NOT_A_WORD = re.compile(r"\s*(#|\d+[-.]\d+(\s|$))")  # a comment, a range or an empty node
 
 
-class _Layout(NamedTuple):
-    options: ReadOptions
+class _ConlluLayout(NamedTuple):
+    options: ReadOptions  # with those that the model remembers
     width: int
-    tokens: list[int]
-    state: int | None
+    token_columns: list[int]
+    state_column: int | None  # where labels are, or where decoded states would go
     notes: list[str]
 
 
 def read_conllu(source: Source) -> Iterator[Batch]:
     layout = None
-    for first_line, text, _ in source.blocks(last_sequence):
-        if layout is None and text.isspace():
-            continue
-        layout = layout or _layout(source, first_line, text)
+    has_given_notes = False
+    for first_line, text, _ in source.blocks(after_last_blank_line):
+        if layout is None:
+            if text.isspace():
+                continue
+            layout = _find_layout(source, first_line, text)
         batch = _batch(source, layout, first_line, text)
-        if len(batch):
-            batch.notes, layout = layout.notes, layout._replace(notes=[])
+        if len(batch) and not has_given_notes:
+            batch.notes = layout.notes
+            has_given_notes = True
         yield batch
 
 
-def _layout(source: Source, line: int, text: str) -> _Layout:
+def _find_layout(source: Source, line: int, text: str) -> _ConlluLayout:
     declared = _OWN_FIELDS.match(text)
     fields = tuple(declared[1].upper().split()) if declared else FIELDS
-    if fields[:1] != ("ID",):
+    if not fields or fields[0] != "ID":
         remedy = "Remove the comments, and use --input-format columns."
         raise source.error(line, "the first of the declared columns is not ID", remedy)
-    options, notes = recalled(
-        source, "conllu", lambda _, spec: spec.upper() in fields or spec.isdecimal()
-    )
-    tokens = [column_index(spec, fields) for spec in options.token_column or ["FORM"]]
-    state = None
-    if options.state_column or options.requires_labels or options.keeps_text or "UPOS" in fields:
-        state = column_index(options.state_column or "UPOS", fields)
-    if state in tokens and options.requires_labels:
-        raise shared_column()
-    return _Layout(options, len(fields), tokens, state, notes)
+
+    def has_column(_option: str, spec: str) -> bool:
+        return spec.upper() in fields or spec.isdecimal()
+
+    options, notes = recall_columns(source, "conllu", has_column)
+    token_columns = [column_index(spec, fields) for spec in options.token_column or ["FORM"]]
+    state_column = None
+    if options.state_column:
+        state_column = column_index(options.state_column, fields)
+    elif "UPOS" in fields or options.requires_labels or options.keeps_text:
+        state_column = column_index("UPOS", fields)
+    if state_column in token_columns and options.requires_labels:
+        raise shared_column_error()
+    return _ConlluLayout(options, len(fields), token_columns, state_column, notes)
 
 
-def _batch(source: Source, layout: _Layout, first_line: int, text: str) -> Batch:
-    options, width, state = layout.options, layout.width, layout.state
-    has_labels = state is not None and state not in layout.tokens
-    coders = {column: Coder() for column in layout.tokens}
-    if state is not None and options.reads_labels:
-        coders[state] = Coder()
-    lines: list[int] = []  # of the words
-    starts, names, echo = [], [], []
-    number, name, in_sentence, is_filled = first_line - 1, "", False, False
-    for run in runs_of_lines(text):
-        words, run_start, done = [], number + 1, len(lines)
-        for number, line in enumerate(run, run_start):
+class _SentenceParser:
+    """Picks the words out of a block's lines, and notes where its sentences start."""
+
+    def __init__(self, source: Source, width: int) -> None:
+        self.word_lines: list[int] = []  # the line of each word
+        self.starts: list[int] = []  # the number of words before each sentence
+        self.ids: list[str] = []  # of each sentence, or ""
+        self._source = source
+        self._width = width
+        self._next_id = ""
+        self._in_sentence = False
+
+    def words(self, lines: list[str], first_line: int) -> list[list[str]]:
+        """The cells of each word among the block's next lines."""
+        words = []
+        for number, line in enumerate(lines, first_line):
             cells = line.split("\t")
-            if len(cells) == width and (cells[0].isdecimal() or cells[0].strip().isdecimal()):
-                if not in_sentence:
-                    starts.append(len(lines))
-                    names.append(name)
-                    in_sentence = True
-                elif cells[0] == "1":
-                    problem = "a sentence starts without a blank line before it"
-                    raise source.error(number, problem, "Add one.")
-                words.append(cells)
-                lines.append(number)
-            elif not line.strip():
-                name, in_sentence = "", False
-            elif match := _SENTENCE_ID.match(line):
-                name = match[1]
-            elif not _NOT_A_WORD.match(line):
-                remedy = f"A word has a number and {width - 1} more fields, separated by tabs."
-                raise source.error(number, "this is not a CoNLL-U line", remedy)
+            if len(cells) != self._width or not cells[0].strip().isdecimal():
+                self._read_other_line(number, line)
+                continue
+            if not self._in_sentence:
+                self.starts.append(len(self.word_lines))
+                self.ids.append(self._next_id)
+                self._in_sentence = True
+            elif cells[0] == "1":
+                problem = "a sentence starts without a blank line before it"
+                raise self._source.error(number, problem, "Add one.")
+            words.append(cells)
+            self.word_lines.append(number)
+        return words
+
+    def _read_other_line(self, number: int, line: str) -> None:
+        if not line.strip():
+            self._next_id = ""
+            self._in_sentence = False
+        elif match := _SENTENCE_ID.match(line):
+            self._next_id = match[1]
+        elif not _NOT_A_WORD.match(line):
+            remedy = f"A word has a number and {self._width - 1} more fields, separated by tabs."
+            raise self._source.error(number, "this is not a CoNLL-U line", remedy)
+
+
+def _batch(source: Source, layout: _ConlluLayout, first_line: int, text: str) -> Batch:
+    options = layout.options
+    state_column = layout.state_column
+    label_column = None if state_column in layout.token_columns else state_column
+    coders = {column: Coder() for column in layout.token_columns}
+    if label_column is not None and options.reads_labels:
+        coders[label_column] = Coder()
+
+    parser = _SentenceParser(source, layout.width)
+    has_labels = False
+    echoed = []
+    for run in runs_of_lines(text):
+        words_before = len(parser.word_lines)
+        words = parser.words(run, first_line)
         for column, coder in coders.items():
             coder.add([cells[column] for cells in words])
-        if state is not None:
-            is_filled = is_filled or any(cells[state].strip() != UNLABELLED for cells in words)
-            if options.keeps_text:
-                for at, cells in zip(lines[done:], words, strict=True):
-                    cells[state] = SLOT
-                    run[at - run_start] = "\t".join(cells)
-                echo.append("\n".join(run) + "\n")
-    fields = {column: coder.coded() for column, coder in coders.items()}
-    return Batch(
-        source.name,
-        [fields[at].renamed(lambda cell: cell.strip() or cell).composed() for at in layout.tokens],
-        np.array([*starts, len(lines)]),
-        Origins(np.arange(len(lines)), np.array(lines)),
-        options.named_channels,
-        labels=fields.get(state) if state is not None and has_labels else None,
+        if label_column is not None and not has_labels:
+            has_labels = any(cells[label_column].strip() != UNLABELLED for cells in words)
+        if state_column is not None and options.keeps_text:
+            for number, cells in zip(parser.word_lines[words_before:], words, strict=True):
+                cells[state_column] = SLOT
+                run[number - first_line] = "\t".join(cells)
+            echoed.append("\n".join(run) + "\n")
+        first_line += len(run)
+
+    word_count = len(parser.word_lines)
+    batch = Batch(
+        source=source.name,
+        channels=[_tidy_tokens(coders[column].coded()) for column in layout.token_columns],
+        offsets=np.array([*parser.starts, word_count]),
+        origins=Origins(starts=np.arange(word_count), lines=np.array(parser.word_lines)),
+        channel_names=options.named_channels,
         columns=to_remember(options, "conllu"),
-        names=names,
-        echo=Echo("".join(echo), tabbed=True) if options.keeps_text else None,
-        ignored_labels=has_labels and is_filled and not options.reads_labels,
+        names=parser.ids,
+        ignored_labels=has_labels and not options.reads_labels,
     )
+    if label_column is not None and options.reads_labels:
+        batch.labels = coders[label_column].coded()
+    if options.keeps_text:
+        batch.echo = Echo("".join(echoed), tabbed=True)
+    return batch
+
+
+def _tidy_tokens(cells: Coded) -> Coded:
+    """Without the white space around each, unless the token is itself a space."""
+    return cells.renamed(lambda cell: cell.strip() or cell).composed()

@@ -8,16 +8,16 @@ import numpy as np
 from hmmcli.arrays import Ints, offsets_of
 from hmmcli.data.sequences import Batch, Coded, Origins
 from hmmcli.errors import UserError
-from hmmcli.formats.readers.cells import as_values, check_filled, weights_of
-from hmmcli.formats.readers.options import Source
+from hmmcli.formats.readers.cells import as_values, check_filled, parse_weights
+from hmmcli.formats.readers.source import Source
 
 
 class Events(NamedTuple):
-    """In file order."""
+    """A long table's columns, in file order."""
 
     lines: Ints
-    tokens: Sequence[Coded]  # of each channel
-    roles: dict[str, Coded]  # by option
+    channels: Sequence[Coded]  # the tokens of each
+    roles: dict[str, Coded]  # by option, such as "id_column"
 
 
 def require_state_column(source: Source) -> None:
@@ -25,39 +25,59 @@ def require_state_column(source: Source) -> None:
         raise UserError("labels are needed", "Name their column with --state-column.", source.name)
 
 
-def sequences_of(source: Source, events: Events, decimal_comma: bool = False) -> Batch:
-    options, (lines, tokens, roles) = source.options, events
-    owners: Ints = np.zeros(len(lines), np.uint8)
-    if ids := roles.get("id_column"):
+def gather_sequences(source: Source, events: Events, *, decimal_comma: bool = False) -> Batch:
+    """A sequence for each id, in order of first appearance, with its events in order of time."""
+    options = source.options
+    lines = events.lines
+    ids = events.roles.get("id_column")
+    sequence_of_event: Ints = np.zeros(len(lines), np.uint8)
+    if ids is not None:
         check_filled(source, ids, lines, "id")
-        owners = ids.codes  # numbered in order of appearance
-    keys = [owners]
-    if times := roles.get("time_column"):
-        from hmmcli.formats.readers.times import ranks_of
+        sequence_of_event = ids.codes
+    order = _event_order(source, events, sequence_of_event, decimal_comma=decimal_comma)
+    offsets = offsets_of(np.bincount(sequence_of_event))
+    first_events = order[offsets[:-1]]
 
-        keys.insert(0, ranks_of(source, times, lines, decimal_comma))
-    order, offsets = np.lexsort(keys), offsets_of(np.bincount(owners))
+    def value_of_each_sequence(values: np.ndarray, what: str) -> np.ndarray:
+        """Of a column that must not change within a sequence."""
+        shared = values[first_events]
+        differing = np.flatnonzero(values != shared[sequence_of_event])
+        if len(differing):
+            event = differing[0]
+            first_event = first_events[sequence_of_event[event]]
+            problem = f"the {what} differs from that on line {lines[first_event]}"
+            raise source.error(lines[event], problem, f"Give a sequence's rows the same {what}.")
+        return shared
+
     batch = Batch(
-        source.name,
-        [as_values(channel, options.symbols).select(order) for channel in tokens],
-        offsets,
-        Origins(np.arange(len(order)), lines[order]),
-        options.named_channels,
-        names=ids.names if ids else None,
+        source=source.name,
+        channels=[as_values(tokens, options.symbols).select(order) for tokens in events.channels],
+        offsets=offsets,
+        origins=Origins(starts=np.arange(len(order)), lines=lines[order]),
+        channel_names=options.named_channels,
+        names=None if ids is None else ids.names,
     )
-    firsts = order[offsets[:-1]]
-
-    def one_a_sequence(values: np.ndarray, what: str) -> np.ndarray:
-        for at in np.flatnonzero(values != values[firsts][owners])[:1]:
-            problem = f"the {what} differs from that on line {lines[firsts[owners[at]]]}"
-            raise source.error(lines[at], problem, f"Give a sequence's rows the same {what}.")
-        return values[firsts]
-
-    if options.reads_labels and (labels := roles.get("state_column")):
-        batch.labels = as_values(labels, options.states).select(order)
-    if weights := roles.get("weight_column"):
-        batch.weights = one_a_sequence(weights_of(source, weights, lines, decimal_comma), "weight")
-    if classes := roles.get("class_column"):
+    if options.reads_labels and "state_column" in events.roles:
+        batch.labels = as_values(events.roles["state_column"], options.states).select(order)
+    if "weight_column" in events.roles:
+        cells = events.roles["weight_column"]
+        weights = parse_weights(source, cells, lines, decimal_comma=decimal_comma)
+        batch.weights = value_of_each_sequence(weights, "weight")
+    if "class_column" in events.roles:
+        classes = events.roles["class_column"]
         check_filled(source, classes, lines, "class")
-        batch.classes = Coded(classes.names, one_a_sequence(classes.codes, "class")).texts()
+        batch.classes = Coded(classes.names, value_of_each_sequence(classes.codes, "class")).texts()
     return batch
+
+
+def _event_order(
+    source: Source, events: Events, sequence_of_event: Ints, *, decimal_comma: bool
+) -> Ints:
+    """By sequence, then by time, then as in the file."""
+    times = events.roles.get("time_column")
+    if times is None:
+        return np.lexsort([sequence_of_event])
+    from hmmcli.formats.readers.times import rank_times
+
+    ranks = rank_times(source, times, events.lines, decimal_comma=decimal_comma)
+    return np.lexsort([ranks, sequence_of_event])  # the last key counts most

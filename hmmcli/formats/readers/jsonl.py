@@ -1,75 +1,95 @@
 """`jsonl`: a long table with an object on each line, whose fields are the columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import orjson
 
-from hmmcli.data.sequences import MISSING, Batch, Coder
+from hmmcli.arrays import Ints
+from hmmcli.data.sequences import MISSING, Batch, Coded, Coder
 from hmmcli.errors import listed, quoted, suggestion
-from hmmcli.formats.readers.columns import runs_of_lines
-from hmmcli.formats.readers.events import Events, require_state_column, sequences_of
-from hmmcli.formats.readers.options import Source
-from hmmcli.formats.readers.remembered import recalled, to_remember
+from hmmcli.formats.readers.events import Events, gather_sequences, require_state_column
+from hmmcli.formats.readers.remembered import recall_columns, to_remember
+from hmmcli.formats.readers.source import Source, runs_of_lines
 
 Records = dict[int, dict[str, Any]]  # by line
 
 
 def read_jsonl(source: Source) -> Iterator[Batch]:
-    runs = _records(source)
-    if (opening := next(runs, None)) is None:
+    runs = _runs_of_records(source)
+    opening = next(runs, None)
+    if opening is None:
         return
-    line, first = next(iter(opening.items()))
-    options, notes = recalled(
-        source, "jsonl", lambda _, name: any(_field(r, name) is not None for r in opening.values())
-    )
+    first_line, first_record = next(iter(opening.items()))
+
+    def has_field(_option: str, name: str) -> bool:
+        return any(_field(record, name) is not None for record in opening.values())
+
+    options, notes = recall_columns(source, "jsonl", has_field)
     source = source._replace(options=options)
     if not options.token_column:
-        remedy = (
-            f"Name it with --token-column, and the sequences' with --id-column: {listed(first)}."
-        )
-        raise source.error(line, "which field holds the tokens?", remedy)
+        choices = listed(first_record)
+        remedy = f"Name it with --token-column, and the sequences' with --id-column: {choices}."
+        raise source.error(first_line, "which field holds the tokens?", remedy)
     require_state_column(source)
-    coders = {name: Coder() for name in (*options.token_column, *options.roles.values())}
+
+    lines, fields = _read_fields(source, chain([opening], runs))
+    for name, field in fields.items():
+        is_absent = field.names == [MISSING] and name not in first_record
+        is_optional = name == options.state_column and options.may_be_raw
+        if is_absent and not is_optional:
+            problem = f"no line has a field {quoted(name)}"
+            raise source.error(first_line, problem, suggestion(name, first_record))
+    events = Events(
+        lines=lines,
+        channels=[fields[name] for name in options.token_column],
+        roles={role: fields[name] for role, name in options.roles.items()},
+    )
+    batch = gather_sequences(source, events)
+    batch.columns = to_remember(options, "jsonl")
+    batch.notes = notes
+    yield batch
+
+
+def _runs_of_records(source: Source) -> Iterator[Records]:
+    """None of the runs is empty."""
+    for first_line, text, _ in source.blocks():
+        for run in runs_of_lines(text):
+            if records := _parse_lines(source, run, first_line):
+                yield records
+            first_line += len(run)
+
+
+def _parse_lines(source: Source, lines: list[str], first_line: int) -> Records:
+    records = {}
+    for number, line in enumerate(lines, first_line):
+        try:
+            record = orjson.loads(line)
+        except orjson.JSONDecodeError as error:
+            if not line.strip():
+                continue
+            problem = f"this line is not JSON ({error.msg}, at character {error.pos + 1})"
+            raise source.error(number, problem, "Put one object on each line.") from None
+        if type(record) is not dict:
+            remedy = "Put one object on each line; `jq -c '.[]'` unpacks an array."
+            raise source.error(number, "this line is not a JSON object", remedy)
+        records[number] = record
+    return records
+
+
+def _read_fields(source: Source, runs: Iterable[Records]) -> tuple[Ints, dict[str, Coded]]:
+    """Each record's line, and the values of each field that an option names."""
+    names = [*source.options.token_column, *source.options.roles.values()]
+    coders = {name: Coder() for name in names}
     lines = []
-    for records in chain([opening], runs):
+    for records in runs:
         lines.append(np.fromiter(records, np.int64, len(records)))
         for name, coder in coders.items():
             coder.add(_cells(source, records, name))
     fields = {name: coder.coded().renamed(str.strip).composed() for name, coder in coders.items()}
-    for name, field in fields.items():
-        optional = name == options.state_column and options.may_be_raw
-        if field.names == [MISSING] and name not in first and not optional:
-            raise source.error(line, f"no line has a field {quoted(name)}", suggestion(name, first))
-    tokens = [fields[name] for name in options.token_column]
-    roles = {role: fields[name] for role, name in options.roles.items()}
-    batch = sequences_of(source, Events(np.concatenate(lines), tokens, roles))
-    batch.columns, batch.notes = to_remember(options, "jsonl"), notes
-    yield batch
-
-
-def _records(source: Source) -> Iterator[Records]:
-    """In short runs, none of them empty."""
-    for first_line, text, _ in source.blocks():
-        for run in runs_of_lines(text):
-            records = {}
-            for number, line in enumerate(run, first_line):
-                try:
-                    record = orjson.loads(line)
-                except orjson.JSONDecodeError as error:
-                    if not line.strip():
-                        continue
-                    problem = f"this line is not JSON ({error.msg}, at character {error.pos + 1})"
-                    raise source.error(number, problem, "Put one object on each line.") from None
-                if type(record) is not dict:
-                    remedy = "Put one object on each line; `jq -c '.[]'` unpacks an array."
-                    raise source.error(number, "this line is not a JSON object", remedy)
-                records[number] = record
-            first_line += len(run)
-            if records:
-                yield records
+    return np.concatenate(lines), fields
 
 
 def _field(record: dict[str, Any], name: str) -> Any:
@@ -81,13 +101,17 @@ def _field(record: dict[str, Any], name: str) -> Any:
 
 
 def _cells(source: Source, records: Records, name: str) -> list[str]:
+    """One field of each record, as the text of a table's cell."""
     cells = []
     for line, record in records.items():
-        value = record[name] if name in record else _field(record, name)
-        if type(value) is not str:
-            if isinstance(value, list | dict):
-                remedy = "Give each event a line, and name a field within another as outer.inner."
-                raise source.error(line, f"the field {quoted(name)} holds several values", remedy)
-            value = MISSING if value is None else orjson.dumps(value).decode()
-        cells.append(value)
+        value = record[name] if name in record else _field(record, name)  # saves most calls
+        if type(value) is str:
+            cells.append(value)
+        elif value is None:
+            cells.append(MISSING)
+        elif isinstance(value, list | dict):
+            remedy = "Give each event a line, and name a field within another as outer.inner."
+            raise source.error(line, f"the field {quoted(name)} holds several values", remedy)
+        else:
+            cells.append(orjson.dumps(value).decode())
     return cells

@@ -1,14 +1,11 @@
-"""What a reader is told, and what it is given."""
+"""What a reader is told: by the user, by the command and by the model."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from shlex import quote
-from typing import NamedTuple
 
-from hmmcli.alphabets.spans import WORD_STATES
 from hmmcli.errors import UserError, listed
-from hmmcli.formats.readers.text import Block, whole_records
 
 # The options that each name one column, other than the tokens'.
 ROLES = ("id_column", "state_column", "time_column", "weight_column", "class_column")
@@ -45,7 +42,7 @@ class ReadOptions:
     # What the caller wants.
     plain_format: InputFormat = InputFormat.TOKENS  # where neither option nor extension says
     folder: str = ""  # where relative paths start, for a worker on another machine
-    among_several: bool = False
+    among_several: bool = False  # the command has other inputs too
     keeps_text: bool = False  # for an output that repeats the input
     needs_labels: bool = False
     partly_labelled: bool = False  # labels are read, but a token or a file may lack them
@@ -54,9 +51,9 @@ class ReadOptions:
     has_model: bool = False
     symbols: frozenset[str] = frozenset()
     states: frozenset[str] = frozenset()
-    guesses: bool = False
+    guesses: bool = False  # it has spelling classes for unknown tokens
     channel_names: tuple[str, ...] = ()
-    remembered: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    remembered: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # column options
 
     def __post_init__(self) -> None:
         try:
@@ -69,6 +66,10 @@ class ReadOptions:
             raise UserError(problem, "Give each channel once.")
         if self.bin_size is not None and self.bin_size < 1:
             raise UserError(f"--bin-size cannot be {self.bin_size}", "Give the bases in a bin.")
+
+    def gives(self, option: str) -> bool:
+        """Whether one of the user's options has a value."""
+        return getattr(self, option) not in (None, ())
 
     @property
     def reads_labels(self) -> bool:
@@ -85,45 +86,21 @@ class ReadOptions:
 
     @property
     def roles(self) -> dict[str, str]:
-        return {role: spec for role in ROLES if (spec := getattr(self, role)) is not None}
+        """The name or number of the column that was given for each of the `ROLES`."""
+        return {role: getattr(self, role) for role in ROLES if self.gives(role)}
 
     @property
     def named_channels(self) -> tuple[str, ...]:
+        """Several token columns name the channels. A single channel has no name."""
         return self.token_column if len(self.token_column) > 1 else ()
 
 
-def plain_format(
-    reads_characters: bool = False,
-    states: Collection[str] = (),
-    needs_labels: bool = False,
-    partly_labelled: bool = False,
-) -> InputFormat:
-    """How text is read when neither an option nor its extension says."""
-    if partly_labelled or not needs_labels:
-        return InputFormat.CHARS if reads_characters else InputFormat.TOKENS
-    segments = reads_characters and set(states) <= set(WORD_STATES)
-    return InputFormat.SEGMENTED if segments else InputFormat.TAGGED
+def is_position(spec: str, width: int) -> bool:
+    """Whether an option's value is the number of one of so many columns, counted from 1."""
+    return spec.isdecimal() and 0 < float(spec) <= width  # `int` refuses very long numerals
 
 
 def flag(option: str, value: str | None = None) -> str:
     """An option as it is typed in a shell."""
     name = "--" + option.replace("_", "-")
     return name if value is None else f"{name} {quote(value)}"
-
-
-def _last_line(chunk: str) -> int:
-    return chunk.rfind("\n") + 1
-
-
-class Source(NamedTuple):
-    name: str
-    chunks: Iterable[str]
-    options: ReadOptions
-    is_channel: bool = False  # one of several parallel files
-
-    def blocks(self, last_boundary: Callable[[str], int] = _last_line) -> Iterator[Block]:
-        """Whole lines, or whole records."""
-        return whole_records(self.chunks, self.name, last_boundary)
-
-    def error(self, line: int, problem: str, remedy: str) -> UserError:
-        return UserError(problem, remedy, f"{self.name}:{line}")

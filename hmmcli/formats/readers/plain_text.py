@@ -6,7 +6,8 @@ from itertools import chain, pairwise
 
 from hmmcli.alphabets.unknown_tokens import FORMS, likely_format
 from hmmcli.data.sequences import EITHER, UNLABELLED
-from hmmcli.formats.readers.options import InputFormat, ReadOptions, Source
+from hmmcli.formats.readers.options import InputFormat, ReadOptions
+from hmmcli.formats.readers.source import Source
 from hmmcli.formats.readers.text import BREAK
 
 _LOOKED_AT = 20_000  # characters

@@ -1,32 +1,27 @@
-"""A file's text, in blocks of whole records."""
+"""Turns a file or a pipe, compressed or not, into chunks of text."""
 
 import codecs
 import io
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from select import select
 from time import monotonic
-from typing import NamedTuple
 
 from xopen import xopen
 
-from hmmcli import limits
 from hmmcli.errors import UserError
+from hmmcli.formats.files import STDIN
 
 CHUNK = 1 << 22  # bytes read at a time, and so the size of a batch
 BREAK = ""  # among chunks: hand on what is whole, before reading any more
 _BULK = 4096  # a writer that sends so many bytes at once is not waiting for an answer
 _PATIENCE = 0.1  # seconds for such a writer to fill a chunk
+_PIPE_BYTES = 1 << 16  # asked of a pipe at a time
+_BYTE_ORDER_MARK = "\ufeff"
 _NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding: --encoding gbk, utf-16, cp1252..."
 
-OnRead = Callable[[int], None]
-
-
-class Block(NamedTuple):
-    first_line: int
-    text: str  # ends with a newline
-    is_last: bool  # if not, more may or may not follow
+OnRead = Callable[[int], None]  # is told how many more of a file's bytes have been read
 
 
 def display_name(path: str) -> str:
@@ -36,45 +31,33 @@ def display_name(path: str) -> str:
 def read_chunks(
     path: str,
     encoding: str,
+    *,
     on_read: OnRead | None = None,
     folder: str = "",
     encoding_remedy: str = _NAME_THE_ENCODING,
     live: bool = False,
 ) -> Iterator[str]:
-    """The file's text with plain newlines and no byte-order marks. `on_read` hears of bytes.
+    """The file's text, with plain newlines and no byte-order marks.
 
     A `BREAK` follows each chunk but the last. If `live`, a chunk ends when a pipe runs dry.
     """
-    name, line, reported, ended = display_name(path), 1, 0, False
+    name = display_name(path)
+    line = 1
     try:
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
-        with (
-            open(
-                0 if path == "-" else os.path.join(folder, path), "rb", closefd=path != "-"
-            ) as raw,
-            xopen(raw, "rb", threads=0) as stream,
-        ):
-            is_file = stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
-            live = live and not is_file and stream is raw and os.name == "posix"
-            while not ended:
-                if live:
-                    data, ended = _waiting(raw)
-                else:
-                    data = stream.read(CHUNK)
-                    ended = len(data) < CHUNK
-                chunk = decoder.decode(data, ended)
+        text_decoder = codecs.getincrementaldecoder(encoding)()
+        decoder = io.IncrementalNewlineDecoder(text_decoder, translate=True)
+        with _open(path, folder) as raw:
+            for data, is_last in _read_bytes(raw, on_read, live=live):
+                chunk = decoder.decode(data, final=is_last).replace(_BYTE_ORDER_MARK, "")
                 if "\0" in chunk:
                     line += chunk.count("\n", 0, chunk.index("\0"))
                     problem = "this holds NUL bytes, as UTF-16 and binary files do"
                     raise UserError(problem, encoding_remedy, f"{name}:{line}")
-                if chunk := chunk.replace("\ufeff", ""):
+                if chunk:
                     yield chunk
-                if not ended:
+                if not is_last:
                     line += chunk.count("\n")
                     yield BREAK
-                if on_read and is_file:
-                    on_read(raw.tell() - reported)
-                    reported = raw.tell()
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object.count(b"\n", 0, error.start)
@@ -86,17 +69,48 @@ def read_chunks(
         raise unreadable(name, error) from None
 
 
-def _waiting(pipe: io.BufferedReader) -> tuple[bytes, bool]:
+def _open(path: str, folder: str) -> io.BufferedReader:
+    if path == "-":
+        return open(STDIN, "rb", closefd=False)
+    return open(os.path.join(folder, path), "rb")
+
+
+def _read_bytes(
+    raw: io.BufferedReader, on_read: OnRead | None, *, live: bool
+) -> Iterator[tuple[bytes, bool]]:
+    """Each chunk's bytes, decompressed, and whether it is the last."""
+    is_file = stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
+    with xopen(raw, "rb", threads=0) as stream:
+        is_compressed = stream is not raw
+        can_poll = not is_file and not is_compressed and os.name == "posix"
+        reported = 0
+        is_last = False
+        while not is_last:
+            if live and can_poll:
+                data, is_last = _read_what_is_ready(raw)
+            else:
+                data = stream.read(CHUNK)
+                is_last = len(data) < CHUNK
+            yield data, is_last
+            if on_read is not None and is_file:
+                on_read(raw.tell() - reported)
+                reported = raw.tell()
+
+
+def _read_what_is_ready(pipe: io.BufferedReader) -> tuple[bytes, bool]:
     """What a pipe has ready, once it has anything, and whether it was closed."""
-    parts = [pipe.read1(_BULK * 16)]
-    size, deadline = len(parts[0]), monotonic() + _PATIENCE
+    parts = [pipe.read1(_PIPE_BYTES)]
+    size = len(parts[0])
+    deadline = monotonic() + _PATIENCE
     while parts[-1] and size < CHUNK:
-        patience = max(deadline - monotonic(), 0) if size >= _BULK else 0
-        if not select([pipe], [], [], patience)[0]:
+        timeout = max(deadline - monotonic(), 0) if size >= _BULK else 0
+        ready, _, _ = select([pipe], [], [], timeout)
+        if not ready:
             break
-        parts.append(pipe.read1(_BULK * 16))
+        parts.append(pipe.read1(_PIPE_BYTES))
         size += len(parts[-1])
-    return b"".join(parts), not parts[-1]
+    is_closed = not parts[-1]
+    return b"".join(parts), is_closed
 
 
 def unreadable(name: str, error: Exception) -> UserError:
@@ -104,43 +118,3 @@ def unreadable(name: str, error: Exception) -> UserError:
         return UserError(f"cannot read: {error.strerror}", "Check the path and its rights.", name)
     problem = f"the file is cut off or damaged ({error})"
     return UserError(problem, "Download or make it again.", name)
-
-
-def whole_records(
-    chunks: Iterable[str], source: str, last_boundary: Callable[[str], int]
-) -> Iterator[Block]:
-    """`last_boundary` gives the index at which a text's last record starts, or 0 for none."""
-    held: list[str] = []
-    line, size = 1, 0
-
-    def check(length: int) -> None:
-        if length > limits.RECORD_CHARACTERS:
-            problem = f"a sequence is longer than {limits.RECORD_CHARACTERS:,} characters"
-            raise UserError(problem, "Split it.", f"{source}:{line}")
-
-    for chunk in chunks:
-        if chunk != BREAK:
-            held.append(chunk)
-            size += len(chunk)
-            continue
-        # A boundary may straddle two chunks.
-        before = "".join(part[-80:] for part in held[-2:-1])
-        cut = last_boundary(before + held[-1]) if held else 0
-        if cut < max(len(before), 1):
-            check(size)
-            continue
-        held[-1], rest = held[-1][: cut - len(before)], held[-1][cut - len(before) :]
-        check(size - len(rest))
-        first, line = line, line + sum(part.count("\n") for part in held)
-        yield Block(first, _drain(held), False)
-        held, size = [rest] if rest else [], len(rest)
-    if held:
-        check(size)
-        held.append("" if held[-1].endswith("\n") else "\n")
-        yield Block(line, _drain(held), True)
-
-
-def _drain(parts: list[str]) -> str:
-    text = "".join(parts)
-    parts.clear()
-    return text
