@@ -11,43 +11,57 @@ import numpy as np
 
 from hmmcli.arrays import Flags, Ints, distinct_pairs, look_up
 
-LETTER, DIGIT = "a", "0"
-FREE, JOINED, SPLIT = range(3)  # from the character before
+LETTER = "a"
+DIGIT = "0"
+
+# How a character stands to the one before it.
+FREE = 0  # the model decides
+JOINED = 1
+SPLIT = 2
 
 
 def fold(char: str) -> str:
+    """The character as a segmenter sees it."""
     if len(char) == 1 and char.isalpha() and "LATIN" in unicode_name(char, ""):
         return LETTER
     return DIGIT if char.isdecimal() else char
 
 
+def mixed_pairs(chars: Sequence[str], codes: Ints, continues_word: Flags) -> set[str]:
+    """The pairs, such as `0年`, at which a word goes into or out of a run."""
+    pairs, pair_codes = _neighbours(chars, codes)
+    within_words = [pairs[code] for code in np.unique(pair_codes[continues_word]).tolist()]
+    return {pair for pair in within_words if _is_mixed(pair)}
+
+
+def boundaries(chars: Sequence[str], codes: Ints, mixed_words: Collection[str]) -> Ints:
+    """`FREE`, `JOINED` or `SPLIT` for each character."""
+    pairs, pair_codes = _neighbours(chars, codes)
+    boundary_of_pair = np.array([_boundary(pair, mixed_words) for pair in pairs], np.uint8)
+    return look_up(boundary_of_pair, pair_codes)
+
+
+def _boundary(pair: str, mixed_words: Collection[str]) -> int:
+    if len(pair) == 2 and set(pair) <= {LETTER, DIGIT}:
+        return JOINED
+    if _is_mixed(pair) and pair not in mixed_words:
+        return SPLIT
+    return FREE
+
+
 def _is_mixed(pair: str) -> bool:
-    others = [char for char in pair if char not in (LETTER, DIGIT)]
-    return len(others) == 1 and others[0].isalpha() and others[0].upper() == others[0].lower()
+    """Whether one is of a run, and the other of a script without case."""
+    outside_run = [char for char in pair if char not in (LETTER, DIGIT)]
+    if len(outside_run) != 1:
+        return False
+    char = outside_run[0]
+    return char.isalpha() and char.upper() == char.lower()
 
 
 def _neighbours(chars: Sequence[str], codes: Ints) -> tuple[list[str], Ints]:
     """The distinct pairs, folded, and which of them ends at each position."""
     folded = [fold(char) for char in chars]
-    left, right, pairs = distinct_pairs(np.roll(codes, 1), len(chars), codes, len(chars))
-    return [
-        folded[a] + folded[b] for a, b in zip(left.tolist(), right.tolist(), strict=True)
-    ], pairs
-
-
-def mixed_pairs(chars: Sequence[str], codes: Ints, continues_word: Flags) -> set[str]:
-    """The pairs, such as `0年`, at which a word goes into or out of a run."""
-    names, pairs = _neighbours(chars, codes)
-    return set(filter(_is_mixed, (names[at] for at in np.unique(pairs[continues_word]).tolist())))
-
-
-def boundaries(chars: Sequence[str], codes: Ints, mixed_words: Collection[str]) -> Ints:
-    """`FREE`, `JOINED` or `SPLIT` for each character."""
-    names, pairs = _neighbours(chars, codes)
-
-    def boundary(pair: str) -> int:
-        if len(pair) == 2 and set(pair) <= {LETTER, DIGIT}:
-            return JOINED
-        return SPLIT if _is_mixed(pair) and pair not in mixed_words else FREE
-
-    return look_up(np.array(list(map(boundary, names)), np.uint8), pairs)
+    previous_codes = np.roll(codes, 1)
+    lefts, rights, pair_codes = distinct_pairs(previous_codes, len(chars), codes, len(chars))
+    sides = zip(lefts.tolist(), rights.tolist(), strict=True)
+    return [folded[left] + folded[right] for left, right in sides], pair_codes

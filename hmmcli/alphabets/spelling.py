@@ -10,6 +10,7 @@ from unicodedata import normalize
 
 ANY = "any"
 LONGEST_SUFFIX = 5
+_LONGEST_UNCASED = 3  # longer words of a script without case have the same shape
 UNCASED_WORDS = ("uncased2", "uncased3")
 _SHAPE = r"(number|digits|upper|capital|lower|uncased[123]|symbols)(-hyphen)?"
 _CLASS = re.compile(rf"{ANY}|like .+|{_SHAPE}( \*.{{1,{LONGEST_SUFFIX}}}| .\*)?", re.DOTALL)
@@ -26,6 +27,7 @@ def fold(token: str) -> str:
 
 
 def shape(token: str) -> str:
+    """Such as `capital` for Paris, `number` for 3.5, and `lower-hyphen` for well-known."""
     has_letter = token.isalpha() or any(map(str.isalpha, token))
     if _DIGIT.search(token):
         kind = "digits" if has_letter else "number"
@@ -33,17 +35,23 @@ def shape(token: str) -> str:
         return "symbols"
     elif token[0].isupper():
         kind = "upper" if len(token) > 1 and token.isupper() else "capital"
+    elif token.upper() != token.lower():
+        kind = "lower"
     else:
         # In a script without case, the length of a word says a good deal instead.
-        kind = "lower" if token.upper() != token.lower() else f"uncased{min(len(token), 3)}"
+        kind = f"uncased{min(len(token), _LONGEST_UNCASED)}"
     return f"{kind}-hyphen" if "-" in token[1:-1] else kind
 
 
 def classify(token: str, classes: Mapping[str, int]) -> int:
-    kind, folded = shape(token), fold(token)
-    if (found := classes.get(f"like {folded}")) is not None:
-        return found
+    """The number of the token's class, given the numbers of a model's classes by name."""
+    kind = shape(token)
+    folded = fold(token)
+    if (name := f"like {folded}") in classes:
+        return classes[name]
     for length in range(min(len(folded), LONGEST_SUFFIX), 0, -1):
-        if (found := classes.get(f"{kind} *{folded[-length:]}")) is not None:
-            return found
-    return classes.get(f"{kind} {folded[:1]}*", classes.get(kind, classes[ANY]))
+        if (name := f"{kind} *{folded[-length:]}") in classes:
+            return classes[name]
+    if (name := f"{kind} {folded[:1]}*") in classes:
+        return classes[name]
+    return classes.get(kind, classes[ANY])

@@ -12,19 +12,39 @@ FORMS = {
     "tagged": "tokens with their labels",
 }
 _SEPARATORS = re.compile("[,;，]")
+_LOOKED_AT = 1000  # characters of a token
+_LEAST_SHARE_OF_KNOWN_CELLS = 0.8
+# Up to these lengths, a token spelt with symbols may well be meant as one token.
+_SHORT_NUMBER = 5
+_SHORT_WORD = 2
+_MOST_SUGGESTIONS = 5000  # symbols searched for one like the token
 
 
 def likely_format(token: str, symbols: Set[str], states: Collection[str]) -> str | None:
     """The format in which an unknown token would make sense."""
-    if "/" in token and token.rpartition("/")[2] in states:
+    _, slash, label = token.rpartition("/")
+    if slash and label in states:
         return "tagged"
-    token = token[:1000]
-    pieces = _SEPARATORS.split(token)
-    known = [piece in symbols for piece in pieces if piece]
-    if len(pieces) > 1 and known and sum(known) >= 0.8 * len(known):
+    token = token[:_LOOKED_AT]
+    if _is_list_of_symbols(token, symbols):
         return "csv"
-    is_long = len(token) > (5 if token.isdigit() else 2)
-    return "chars" if is_long and 2 * sum(map(symbols.__contains__, token)) >= len(token) else None
+    if _is_run_of_symbols(token, symbols):
+        return "chars"
+    return None
+
+
+def _is_list_of_symbols(token: str, symbols: Set[str]) -> bool:
+    cells = _SEPARATORS.split(token)
+    filled = [cell for cell in cells if cell]
+    if len(cells) == 1 or not filled:
+        return False
+    return sum(cell in symbols for cell in filled) >= _LEAST_SHARE_OF_KNOWN_CELLS * len(filled)
+
+
+def _is_run_of_symbols(token: str, symbols: Set[str]) -> bool:
+    if len(token) <= (_SHORT_NUMBER if token.isdigit() else _SHORT_WORD):
+        return False
+    return sum(char in symbols for char in token) >= len(token) / 2
 
 
 def unknown_token_remedy(token: str, symbols: Collection[str], states: Collection[str]) -> str:
@@ -33,9 +53,12 @@ def unknown_token_remedy(token: str, symbols: Collection[str], states: Collectio
         if symbol.casefold() == token.casefold():
             return f"It differs from the symbol {quoted(symbol)} only in letter case. {general}"
     known = set(symbols)
-    likely = likely_format(token, known, states) or ("chars" if known.issuperset(token) else None)
-    if likely == "chars" and 2 * sum(len(symbol) > 1 for symbol in known) > len(known):
+    likely = likely_format(token, known, states)
+    if likely is None and known.issuperset(token):
+        likely = "chars"
+    are_words = sum(len(symbol) > 1 for symbol in known) > len(known) / 2
+    if likely == "chars" and are_words:
         likely = None  # a vocabulary of words holds single letters too
-    if likely:
+    if likely is not None:
         return f"For {FORMS[likely]}, use --input-format {likely}. {general}"
-    return f"{suggestion(token, list(symbols)[:5000])} {general}"
+    return f"{suggestion(token, list(symbols)[:_MOST_SUGGESTIONS])} {general}"
