@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from hmmcli.formats.reading import read as read
     from hmmcli.inference.classification import classify as classify
     from hmmcli.inference.decoding import decode as decode
-    from hmmcli.inference.decoding import posteriors as posteriors
     from hmmcli.inference.evaluation import evaluate as evaluate
+    from hmmcli.inference.posteriors import posteriors as posteriors
     from hmmcli.inference.prediction import predict as predict
     from hmmcli.inference.sampling import sample as sample
     from hmmcli.model import Model as Model
@@ -33,7 +33,7 @@ _HOMES = {
     "read": "formats.reading",
     "evaluate": "inference.evaluation",
     "decode": "inference.decoding",
-    "posteriors": "inference.decoding",
+    "posteriors": "inference.posteriors",
     "predict": "inference.prediction",
     "classify": "inference.classification",
     "sample": "inference.sampling",

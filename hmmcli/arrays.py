@@ -107,3 +107,11 @@ def divided(parts: Floats, wholes: Floats) -> Floats:
     """With 0 for 0 / 0."""
     shape = np.broadcast_shapes(parts.shape, wholes.shape)
     return np.divide(parts, wholes, out=np.zeros(shape), where=wholes > 0)
+
+
+def places_in(ordered: Ints, wanted: Ints) -> Ints:
+    """Where each wanted value lies among some ordered ones, or -1 if it is not there."""
+    if not len(ordered):
+        return np.full(len(wanted), -1)
+    places = np.minimum(ordered.searchsorted(wanted), len(ordered) - 1)
+    return np.where(ordered[places] == wanted, places, -1)

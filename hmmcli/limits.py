@@ -23,10 +23,11 @@ RESTARTS = 10_000
 def check_model_size(states: int, symbols: int, where: str = "", is_dense: bool = True) -> None:
     most = DENSE_STATES if is_dense else STATES
     if states > most:
-        kind = " for a full matrix of transitions" * is_dense
+        kind = " for a full matrix of transitions" if is_dense else ""
         problem = f"{states:,} states are more than the limit of {most:,}{kind}"
         raise UserError(problem, "Use fewer states.", where)
-    if states * (states * is_dense + symbols) > MODEL_NUMBERS:
+    numbers_a_state = symbols + states if is_dense else symbols
+    if states * numbers_a_state > MODEL_NUMBERS:
         problem = f"{states:,} states and {symbols:,} symbols need more than the limit of"
         remedy = "Use fewer states, or merge rare symbols."
         raise UserError(f"{problem} {MODEL_NUMBERS:,} probabilities", remedy, where)
@@ -52,6 +53,7 @@ def check_numbers(count: int, what: str, remedy: str, where: str = "") -> None:
 
 
 def check_trace(tokens: int, states: int, where: str = "") -> None:
-    if (cells := tokens * states**2) > TRACE_CELLS:
+    cells = tokens * states**2
+    if cells > TRACE_CELLS:
         problem = f"--trace takes up to {TRACE_CELLS:,} tokens × states², and this has {cells:,}"
         raise UserError(problem, "Trace less, or use decode --posteriors.", where)

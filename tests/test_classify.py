@@ -1,10 +1,14 @@
+from concurrent.futures import ThreadPoolExecutor
 from math import log
+from threading import Barrier
 
 import numpy as np
 import pytest
 from conftest import SAMPLES, general, hmmcli, inline, model_file, refused, write
 from oracle import all_paths, random_chain
 from pytest import approx
+
+from hmmcli import classify, load
 
 MODELS = "--model", "a=a.yaml", "--model", "b=b.yaml"
 
@@ -97,3 +101,40 @@ def test_a_guess_is_shared_among_the_words_that_other_models_know():
     model_file([1], [[1]], [[0.4]], "A", "x", "a.yaml", unknown={"any": [0.6]})
     one_state("b.yaml", ["x", "up", "down", "left"], [0.1, 0.3, 0.3, 0.3])
     assert float(hmmcli("classify", *MODELS, "-s", "up").rows[0]["b"]) == approx(0.3 / (0.3 + 0.2))
+
+
+def one_model_and_two_rivals():
+    """Each pair of models, with P(a | "up"). The guess of 0.6 is shared by 3 words, or by 1."""
+    guesser = load(model_file([1], [[1]], [[0.4]], "A", "x", "a.yaml", unknown={"any": [0.6]}))
+    wordy = load(one_state("b.yaml", ["x", "up", "down", "left"], [0.1, 0.3, 0.3, 0.3]))
+    terse = load(one_state("c.yaml", ["x", "up"], [0.9, 0.1]))
+    return [
+        ({"a": guesser, "b": wordy}, 0.2 / (0.2 + 0.3)),
+        ({"a": guesser, "b": terse}, 0.6 / (0.6 + 0.1)),
+    ]
+
+
+def chance_of_a(models):
+    return classify(models, [["up"]]).probabilities[0, 0]
+
+
+def test_one_model_meets_different_rivals_in_turn():
+    for models, expected in one_model_and_two_rivals() * 2:
+        assert chance_of_a(models) == approx(expected)
+
+
+def test_one_model_meets_different_rivals_in_two_threads():
+    contests = one_model_and_two_rivals()
+    together = Barrier(len(contests), timeout=60)
+
+    def repeatedly(models):
+        chances = []
+        for _ in range(30):
+            together.wait()
+            chances.append(chance_of_a(models))
+        return chances
+
+    with ThreadPoolExecutor(len(contests)) as pool:
+        found = list(pool.map(repeatedly, [models for models, _ in contests]))
+    for chances, (_, expected) in zip(found, contests, strict=True):
+        assert chances == approx([expected] * 30)

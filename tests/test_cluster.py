@@ -17,7 +17,7 @@ from test_processes import start, wait_for
 
 from hmmcli import load
 from hmmcli.training.em import cluster
-from hmmcli.training.search import race as search
+from hmmcli.training.search import search
 
 FILES = [f"part{n}.txt" for n in range(4)]
 ENDLESS = "--tol", 0, "--max-iter", 10**8
@@ -75,8 +75,8 @@ def assert_same_as_local(*options):
     hmmcli("train-em", *FILES, *options, "-o", "local.yaml")
     local, remote = (load(name, pytest.fail) for name in ("local.yaml", "remote.yaml"))
     assert local.symbols == remote.symbols
-    for part, rows in local.parts().items():
-        assert_allclose(remote.parts()[part], rows, atol=1e-8)
+    for key, table in local.tables.items():
+        assert_allclose(remote.tables[key].numbers, table.numbers, atol=1e-8)
 
 
 @pytest.mark.parametrize("sample_tokens", [2000, 100_000])

@@ -9,7 +9,7 @@ from oracle import random_chain
 from pytest import approx
 
 from hmmcli import load
-from hmmcli.training.search import race as search
+from hmmcli.training.search import search
 
 MOVES = [[0.95, 0.03, 0.02], [0.1, 0.85, 0.05], [0.2, 0.1, 0.7]]
 EMISSIONS = [[0.8, 0.1, 0.05, 0.05], [0.05, 0.7, 0.2, 0.05], [0.05, 0.05, 0.1, 0.8]]
@@ -127,9 +127,11 @@ def test_frozen_parts_come_back_identical(frozen):
     _, model = train(
         "--init", "truth.yaml", data, "--freeze", frozen, "--accelerate", "--pseudocount", 1
     )
-    before = load("truth.yaml", print).parts()
+    before = load("truth.yaml", print).tables
     assert {
-        part.kind for part, rows in model.parts().items() if (rows == before[part]).all()
+        key.part
+        for key, table in model.tables.items()
+        if (table.numbers == before[key].numbers).all()
     } == set(frozen.split(","))
 
 

@@ -8,7 +8,8 @@ from oracle import KINDS, Chain, all_paths, in_log_space, random_chain, rescore
 
 import hmmcli
 from hmmcli.engine import sweep
-from hmmcli.model import START, TRANSITIONS, Channel, Model, Part
+from hmmcli.model import START, TRANSITIONS, Channel, Model, emissions_key
+from hmmcli.model.tables import Table
 
 CLOSE = {"rtol": 1e-11, "atol": 1e-9}
 
@@ -23,11 +24,12 @@ def blocks(request, monkeypatch):
 def model_of(chain):
     """Unchecked, so that a test may use rows that do not sum to 1."""
     symbols = tuple(map(str, range(len(chain.emissions))))
-    end = None if (chain.end == 1).all() else chain.end
-    channel = Channel(symbols, chain.emissions.T.copy())
-    return Model(
-        tuple(map(str, range(chain.size))), chain.start, chain.transitions, (channel,), end
-    )
+    leaving = chain.transitions
+    if (chain.end != 1).any():
+        leaving = np.column_stack([leaving, chain.end])
+    tables = {START: Table.of_matrix(chain.start), TRANSITIONS: Table.of_matrix(leaving)}
+    channel = Channel(symbols, (Table.of_matrix(chain.emissions.T),))
+    return Model(tuple(map(str, range(chain.size))), tables, (channel,))
 
 
 def check_viterbi(chain, parts, best):
@@ -73,10 +75,10 @@ def check_update(chain, parts):
     for part, counts in {
         START: start[None],
         TRANSITIONS: leaving,
-        Part("emissions"): emitted.T,
+        emissions_key(): emitted.T,
     }.items():
         assert_allclose(
-            fit.model.parts()[part] * counts.sum(axis=1, keepdims=True), counts, atol=1e-6
+            fit.model.tables[part].matrix() * counts.sum(axis=1, keepdims=True), counts, atol=1e-6
         )
 
 
@@ -143,8 +145,11 @@ def test_states_that_cannot_emit_are_skipped(blocks, kind):
 @pytest.mark.parametrize("moves", [np.eye(2), np.full((2, 2), 0.5)])
 def test_a_product_of_channels_may_be_too_small_for_a_float(moves):
     emissions = np.array([[1e-200, 1], [1, 1e-190]])
-    channels = tuple(Channel(("x", "y"), emissions, name=name) for name in "abcd")
-    model = Model(("A", "B"), np.full(2, 0.5), moves, channels)
+    channels = tuple(
+        Channel(("x", "y"), (Table.of_matrix(emissions),), name=name) for name in "abcd"
+    )
+    tables = {START: Table.of_matrix(np.full(2, 0.5)), TRANSITIONS: Table.of_matrix(moves)}
+    model = Model(("A", "B"), tables, channels)
     steps = [tuple("xxyy"), tuple("xxxx"), tuple("yyyy"), tuple("yyyy")]
     logs = np.array(
         [sum(np.log(emissions[:, "xy".index(token)]) for token in step) for step in steps]
@@ -232,7 +237,8 @@ def test_threads_change_no_bit():
         trained = hmmcli.train_em(parts, init=model, max_iter=2, jobs=jobs).model
         drawn = hmmcli.decode(model, parts, sample=2, posteriors=True, jobs=jobs)
         best = hmmcli.decode(model, parts, jobs=jobs).states
-        results.append([*trained.parts().values(), drawn.posteriors, *drawn.alternatives, best])
+        numbers = [table.numbers for table in trained.tables.values()]
+        results.append([*numbers, drawn.posteriors, *drawn.alternatives, best])
     for alone, spread in zip(*results, strict=True):
         assert_array_equal(alone, spread)
 

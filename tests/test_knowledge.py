@@ -96,8 +96,8 @@ def test_weights_count_as_copies():
 def test_a_tagger_can_read_any_text_after_an_update():
     hmmcli("train-supervised", SAMPLES / "story.tagged", "-o", "m.yaml")
     _, model = train("--init", "m.yaml", "-s", "The keeper slept .")
-    for part, numbers in api.load("m.yaml").parts().items():
-        assert ((model.parts()[part] > numbers / 10) | (numbers == 0)).all()
+    for key, table in api.load("m.yaml").tables.items():
+        assert ((model.tables[key].numbers > table.numbers / 10) | (table.numbers == 0)).all()
     assert hmmcli(
         "decode", "out.yaml", SAMPLES / "story-test.tagged", "--score", "--fail-under", 0.9
     ).rows

@@ -213,7 +213,7 @@ def test_with_a_pseudocount_it_is_the_objective_that_rises():
     rows = outcome.json["iterations"]
     assert rows[1]["log_likelihood"] < rows[0]["log_likelihood"]
     assert len(rows) > 3 and all(row["gain"] >= 0 for row in rows[1:])
-    prior = 2 * sum(np.log(part).sum() for part in model.parts().values())
+    prior = 2 * sum(np.log(table.numbers).sum() for table in model.tables.values())
     assert rows[-1]["objective"] == approx(rows[-1]["log_likelihood"] + prior)
 
 

@@ -1,3 +1,5 @@
+import json
+import tracemalloc
 from dataclasses import fields, is_dataclass
 from itertools import product
 from pathlib import Path
@@ -11,7 +13,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from hmmcli import limits, load, make_model, save
-from hmmcli.model import TRANSITIONS
+from hmmcli.model import SECOND_ORDER, TRANSITIONS
 
 BODY = "start: [1, 0]\ntransitions: [[0.5, 0.5], [0, 1]]\nemissions: [{x: 1}, {x: 0.5, y: 0.5}]\n"
 MODELS = Path(__file__).parent / "models"
@@ -28,6 +30,8 @@ def plain(value):
         return {each.name: plain(getattr(value, each.name)) for each in fields(value) if each.init}
     if isinstance(value, np.ndarray):
         return value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
     return [*map(plain, value)] if isinstance(value, tuple) else value
 
 
@@ -88,7 +92,7 @@ def test_format_version_1_opens_whole():
     model = load(str(Path(__file__).parent / "models" / "version-1.yaml"), print)
     assert (model.states, model.symbols) == (("B", "no"), ("a", "010"))
     assert model.classes == ("any", "lower *ing", "like a", "uncased2 中*", "capital-hyphen")
-    assert model.parts()[TRANSITIONS].tolist() == [[0.5, 0.25, 0.25], [0, 0.9, 0.1]]
+    assert model.tables[TRANSITIONS].matrix().tolist() == [[0.5, 0.25, 0.25], [0, 0.9, 0.1]]
     assert model.emissions.tolist() == [
         [0.5, 0, 0.1, 0.2, 0.1, 0.1, 0],
         [0.25, 0.5, 0.24999, 0, 0, 0, 1e-5],
@@ -108,8 +112,10 @@ def test_format_version_2_opens_whole():
         "mark",
         ("0", "1"),
     )
-    assert model.second_order[1].tolist() == [0, 0, 0.5, 0.25, 0.25]
-    assert [context.probabilities.tolist() for context in base.contexts] == [[0.6, 0.4], [1, 0]]
+    pairs = model.tables[SECOND_ORDER]
+    (row,) = np.flatnonzero((pairs.cells.row_histories == 0) & (pairs.cells.row_states == 1))
+    assert pairs.matrix()[row].tolist() == [0, 0, 0.5, 0.25, 0.25]
+    assert [table.numbers.tolist() for table in base.tables[1:]] == [[0.6, 0.4], [1, 0]]
     assert (model.min_stay, model.tied, model.mixed_words) == ({"a": 2}, (("b", "c"),), ("0年",))
     assert model.fixed == (
         ("start",),
@@ -146,6 +152,66 @@ def test_one_long_name_does_not_swell_an_npz_file():
     assert_same(model, load("m.npz"))
 
 
+def sparse_tagger(states, symbols):
+    """Each state emits its own word, the last word, and now and then an unknown one."""
+    names = [f"s{at}" for at in range(states)]
+    document = {
+        "states": names,
+        "symbols": [f"w{at}" for at in range(symbols)],
+        "start": {"s0": 1},
+        "transitions": {name: {names[at - 1]: 1} for at, name in enumerate(names)},
+        "emissions": {
+            name: {f"w{at}": 0.5, f"w{symbols - 1}": 0.25} for at, name in enumerate(names)
+        },
+        "unknown": {"any": dict.fromkeys(names[1:], 0.25), "lower": {"s0": 0.25}},
+    }
+    return loaded(json.dumps(document))
+
+
+@pytest.mark.parametrize(("outcomes", "version"), [(2**13, 1), (2**13 + 1, 3)])
+def test_only_large_sparse_emissions_are_listed_in_npz(outcomes, version):
+    model = sparse_tagger(2**9, outcomes - 2)
+    save(model, "m.npz")
+    with np.load("m.npz") as arrays:
+        assert arrays["version"] == version
+        assert arrays["transitions"].shape == (2**9, 2**9)
+        assert ("emissions_at" in arrays) == ("unknown_at" in arrays) == (version == 3)
+    assert_same(model, load("m.npz", pytest.fail))
+    save(model, "m.yaml")
+    assert Path("m.yaml").read_text().startswith("version: 1\n")
+
+
+def test_listed_entries_in_npz_may_come_in_any_order():
+    names = {"states": ["a", "b"], "symbols": ["x", "y", "z"], "classes": ["any", "lower"]}
+    emissions = {"emissions": [0.9, 0.25, 0.5], "emissions_at": [[1, 0, 0], [0, 2, 1]]}
+    unknown = {"unknown": [0.25, 0.1], "unknown_at": [[1, 0], [0, 1]]}
+    np.savez("m.npz", start=[1, 0], transitions=np.eye(2), **names, **emissions, **unknown)
+    assert load("m.npz").emissions.tolist() == [[0, 0.5, 0.25, 0, 0.25], [0.9, 0, 0, 0.1, 0]]
+
+
+@pytest.mark.parametrize("path", ["saved.yaml", "saved.npz"])
+def test_listed_emissions_are_never_held_in_full(path, monkeypatch):
+    states, symbols = 300, 30_000
+    monkeypatch.setattr(limits, "MODEL_NUMBERS", states * symbols // 2)
+    model = sparse_tagger(states, symbols)
+    hmmcli("show", SAMPLES / "casino.yaml", "--format", "table")  # so that imports do not count
+    tracemalloc.start()
+    try:
+        save(model, path)
+        hmmcli("show", path, "--format", "table", "-o", "shown.txt")
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < states * symbols * 8 / 2
+    assert "w299 0.5" in Path("shown.txt").read_text()
+    assert_same(model, load(path, pytest.fail))
+
+
+def test_emissions_that_are_held_in_full_are_limited(monkeypatch):
+    monkeypatch.setattr(limits, "MODEL_NUMBERS", 3)
+    assert "limit of 3 probabilities" in refused("show", write("m.yaml", BODY))
+
+
 def test_short_forms():
     model = loaded(
         "pi: {b: 1}\nA: {a: {a: 1/3, b: 2/3}, b: {b: .5, a: 5e-1}}\nB: {b: {no: 1}, a: {010: 1}}"
@@ -173,7 +239,7 @@ def test_nearly_right_rows(row, rescaled):
     [
         ("", "empty"),
         ("x y x", "not a model"),
-        ("version: 3\nnovelty: 1\n" + BODY, "newer"),
+        ("version: 4\nnovelty: 1\n" + BODY, "newer"),
         (BODY.replace("start: [1, 0]\n", ""), "no start"),
         (BODY + "pi: [1, 0]", "twice"),
         (BODY.replace("[1, 0]", "[0.5, 0.48]"), ":1: the start probabilities sum to 0.98"),
@@ -206,6 +272,13 @@ def test_nearly_right_rows(row, rescaled):
         ),
         (BODY + "after: {z: {1: [1, 0]}}", "not a symbol"),
         (BODY + "second_order: {1: {2: [{1: 0.5}, 0.6]}}", ":4: the second-order transitions"),
+        (
+            BODY.replace("[0, 1]]", "[0, 0.5]]")
+            + "end: [0, 0.5]\nsecond_order: {}\nsecond_order_end: {1: {2: 0.5}}",
+            ":5: the second-order transitions and end of state '2' sum to 1.5",
+        ),
+        (BODY + "wider: [0.5, 0.4]", ":4: wider sums to 0.9"),
+        (BODY + "wider: [0.5, 0.5]\nmin_stay: {1: 2}", ":2: min_stay and second_order need"),
         (BODY + "channels: {a: {emissions: [{x: 1}, {x: 1}]}}", "Move it into a channel"),
         (BODY + "---\n" + BODY, "second YAML document"),
         ("start: &a [*a]", "alias"),
@@ -232,6 +305,10 @@ def test_bad_models(text, told):
         ({"transitons": [1.0]}, "Did you mean"),
         ({"states": np.array([{}, {}], object)}, "pickle"),
         ({"version": 9}, "newer"),
+        ({"emissions": [1, 1], "emissions_at": [[0, 0], [0, 0]]}, "repeats a place"),
+        ({"emissions": [1, 1], "emissions_at": [[0, 1], [0, 1]]}, "out of range"),
+        ({"emissions": [1], "emissions_at": [[0], [0]]}, "of state 'b' sum to 0"),
+        ({"after": [1], "after_at": [[0], [0], [0]]}, "after is malformed"),
     ],
 )
 def test_bad_npz_models(change, told):

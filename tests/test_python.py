@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +11,8 @@ from pytest import approx
 
 import hmmcli
 from hmmcli.formats.readers import text
+from hmmcli.model import START
+from hmmcli.model.tables import Table
 
 BALLS = [["red", "white", "red"]]
 
@@ -87,7 +88,7 @@ def test_a_trained_model_cannot_be_edited_or_be_one_that_would_not_load():
 
 def test_a_spoilt_model_does_not_reach_the_loops(boxes):
     with pytest.raises(ValueError, match="leads nowhere"):
-        hmmcli.sample(replace(boxes, start=np.zeros(3)))
+        hmmcli.sample(boxes.with_tables({START: Table.of_matrix(np.zeros(3))}))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from conftest import hmmcli as command
 from conftest import write
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
 from rich_oracle import END, all_paths, as_file, random_model, symbols_of, updated
 
@@ -19,6 +19,16 @@ def loaded(described):
     return hmmcli.load(
         write("m.yaml", yaml.safe_dump(as_file(described), sort_keys=False)), pytest.fail
     )
+
+
+def assert_same_numbers(found, expected):
+    """Entry by entry, since a listed table leaves out its zeros."""
+    assert found.tables.keys() == expected.tables.keys()
+    for key in expected.tables:
+        ours, theirs = (model.tables[key].entries() for model in (found, expected))
+        ours, theirs = (each.select(each.numbers > 1e-14) for each in (ours, theirs))
+        assert_array_equal(np.vstack(ours[:3]), np.vstack(theirs[:3]), err_msg=str(key))
+        assert_allclose(ours.numbers, theirs.numbers, atol=1e-9, err_msg=str(key))
 
 
 def all_steps(described):
@@ -65,11 +75,7 @@ def test_agrees_with_enumeration(seed):
         ]
         assert_allclose(record["posteriors"], np.divide(gamma, sum(table.values())), atol=1e-12)
     fit = hmmcli.train_em(data, labels=labels, init=model, max_iter=1)
-    for part, numbers in loaded(updated(described, data, labels)).parts().items():
-        found = fit.model.parts()[part]
-        if numbers.ndim == 1:  # listed entries, of which loading leaves out the zeros
-            found, numbers = found[found > 1e-14], numbers[numbers > 1e-14]
-        assert_allclose(found, numbers, atol=1e-9, err_msg=str(part))
+    assert_same_numbers(fit.model, loaded(updated(described, data, labels)))
     climbed = hmmcli.train_em(data, labels=labels, init=model, max_iter=12, accelerate=True)
     assert min(row.gain for row in climbed.history[1:]) > -1e-9
 

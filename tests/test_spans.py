@@ -135,4 +135,4 @@ def test_a_segmenter_has_a_context_by_default(smoothing, depth):
         "-o",
         "m.yaml",
     )
-    assert len(api.load("m.yaml").channels[0].contexts) == depth
+    assert api.load("m.yaml").context == depth

@@ -1,7 +1,7 @@
 """hmmcli classify"""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from typing import Annotated
@@ -13,11 +13,13 @@ from hmmcli.cli.exits import CheckFailed
 from hmmcli.cli.inputs import Input
 from hmmcli.cli.options import OutputPath, Runtime, check_outputs, format_option, named_values
 from hmmcli.cli.outputs import TABULAR, Destination
+from hmmcli.data.sequences import Batch
 from hmmcli.display import summaries
 from hmmcli.errors import UserError, check_range, listed
 from hmmcli.formats.model_files import load
-from hmmcli.inference import classification
-from hmmcli.inference.classification import Classification, ClassificationSummary
+from hmmcli.formats.readers.options import ReadOptions
+from hmmcli.inference.classification import Classification, ClassificationSummary, Classifier
+from hmmcli.model import Model
 
 
 def classify(
@@ -63,38 +65,40 @@ def classify(
     paths = {"": model[0]} if is_clustered else named_values("--model", model, "FILE")
     check_outputs([*paths.values(), *source.paths], output)
     loaded = {name: load(path, runtime.note) for name, path in paths.items()}
-    models, chances = loaded[""] if is_clustered else loaded, _priors(prior or [])
-    names, summary = list(classification.classes_of(models, chances)[0]), ClassificationSummary()
+    classifier = Classifier(loaded[""] if is_clustered else loaded, _priors(prior or []))
+    summary = ClassificationSummary()
 
-    def results() -> Iterator[Classification]:
+    def results(batches: Iterable[Batch]) -> Iterator[Classification]:
         for batch in batches:
-            found = classification.classify(
-                models, batch, prior=chances, missing=source.missing_tokens, jobs=runtime.jobs
-            )
+            found = classifier.classify(batch, missing=source.missing_tokens, jobs=runtime.jobs)
             summary.add(found)
             yield found
         if class_column is not None:
-            known = {normalize("NFC", name) for name in names}
-            summary.confusions.check_some_label_is(
-                known, "a class", f"The classes are {listed(names)}."
-            )
+            known = {normalize("NFC", name) for name in classifier.names}
+            remedy = f"The classes are {listed(classifier.names)}."
+            summary.confusions.check_some_label_is(known, "a class", remedy)
 
-    each = [
-        source.read_options(one, class_column=class_column, expects_new_tokens=True)
-        for one in loaded.values()
-    ]
-    if len({options.plain_format for options in each}) > 1 and source.input_format is None:
-        raise UserError(
-            "some of the models read characters, and some tokens", "Say which with --input-format."
-        )
-    options = replace(each[0], symbols=frozenset().union(*(options.symbols for options in each)))
-    with closing(
-        source.batches(options, runtime, destination.progress_label("Classifying"))
-    ) as batches:
-        destination.write_results(results(), summary.fields)
-    runtime.show(summaries.summary(fields := summary.fields()))
+    options = _read_options(source, loaded.values(), class_column)
+    label = destination.progress_label("Classifying")
+    with closing(source.batches(options, runtime, label)) as batches:
+        destination.write_results(results(batches), summary.fields)
+    fields = summary.fields()
+    runtime.show(summaries.summary(fields))
     if fail_under is not None and fields["accuracy"] < fail_under:
         raise CheckFailed(f"the accuracy, {fields['accuracy']:.6g}, is under {fail_under:g}")
+
+
+def _read_options(source: Input, models: Iterable[Model], class_column: str | None) -> ReadOptions:
+    """One way to read the data that suits every model."""
+    by_model = [
+        source.read_options(model, class_column=class_column, expects_new_tokens=True)
+        for model in models
+    ]
+    if len({options.plain_format for options in by_model}) > 1 and source.input_format is None:
+        problem = "some of the models read characters, and some tokens"
+        raise UserError(problem, "Say which with --input-format.")
+    symbols = frozenset().union(*(options.symbols for options in by_model))
+    return replace(by_model[0], symbols=symbols)
 
 
 def _priors(texts: list[str]) -> dict[str, float]:

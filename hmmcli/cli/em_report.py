@@ -10,13 +10,13 @@ from hmmcli.display.tables import SCREENFUL, Printable
 from hmmcli.errors import listed
 from hmmcli.inference import structure
 from hmmcli.inference.columns import table_of, whole
-from hmmcli.training.em.corpus import Workload
-from hmmcli.training.unsupervised import Fit
+from hmmcli.training.em.corpus import Corpus
+from hmmcli.training.fit import Fit
 
 _IDLE = 0.01  # a state with fewer expected tokens than this was given no data
 
 
-def report(destination: Destination, fit: Fit, data: Workload) -> dict[str, Any]:
+def report(destination: Destination, fit: Fit, data: Corpus) -> dict[str, Any]:
     """Writes the full report, if one is wanted, and returns its summary."""
     summary = _summary(fit, data)
     if destination.format != "table":
@@ -32,7 +32,7 @@ def report(destination: Destination, fit: Fit, data: Workload) -> dict[str, Any]
     return summary
 
 
-def _summary(fit: Fit, data: Workload) -> dict[str, Any]:
+def _summary(fit: Fit, data: Corpus) -> dict[str, Any]:
     summary = {
         "sequences": data.sequences,
         "tokens": whole(data.tokens),

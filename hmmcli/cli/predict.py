@@ -13,7 +13,7 @@ from hmmcli.display import summaries
 from hmmcli.formats.model_files import load
 from hmmcli.inference import prediction
 from hmmcli.inference.prediction import Prediction
-from hmmcli.model.expansion import expanded
+from hmmcli.model.expansion import chain_of
 
 
 def predict(
@@ -34,7 +34,8 @@ def predict(
     """
     check_outputs([model_path, *source.paths], output)
     destination = Destination(output, output_format, TABULAR, is_live=source.is_live)
-    model, fields = load(model_path, runtime.note), {"sequences": 0, "impossible": 0}
+    model = load(model_path, runtime.note)
+    fields = {"sequences": 0, "impossible": 0}
 
     def results() -> Iterator[Prediction]:
         for batch in batches:
@@ -51,8 +52,7 @@ def predict(
             yield found
 
     label = destination.progress_label("Predicting")
-    with closing(
-        source.batches(source.read_options(model), runtime, label, expanded(model).size)
-    ) as batches:
+    options = source.read_options(model)
+    with closing(source.batches(options, runtime, label, chain_of(model).size)) as batches:
         destination.write_results(results(), fields.copy)
     runtime.show(summaries.summary(fields))

@@ -14,7 +14,7 @@ from hmmcli.formats.model_files.dot import dot_lines
 from hmmcli.inference import structure
 from hmmcli.inference.columns import table_of
 from hmmcli.model import Model
-from hmmcli.model.constraints import Constraints
+from hmmcli.model.parameters import Parameters
 
 _FORMATS = (*REPORTS, "dot")
 
@@ -59,30 +59,34 @@ def show(
     elif destination.format == "dot":
         destination.write(dot_lines(model, profiles))
     elif destination.format == "table":
-        parameters = Constraints(model).free_parameters()
+        parameters = Parameters(model).free_count()
         destination.draw(lambda page: model_tables(page, model, profiles, parameters))
     else:
-        states = [
-            {
-                "state": each.name,
-                "start": float(start),
-                "share": each.share,
-                "stay": each.stay,
-                "typical": each.typical,
-            }
-            for each, start in zip(profiles, model.start, strict=True)
-        ]
-        described = [
-            row | {"likeliest": dict(each.likeliest)}
-            for row, each in zip(states, profiles, strict=True)
-        ]
-        destination.write_report(
-            {"states": described, "summary": _summary(model)}, table_of(states)
-        )
+        _describe(destination, model, profiles)
     if plot:
         from hmmcli.display.plots.model import plot_model
 
         plot_model(plot, model, profiles, runtime.note)
+
+
+def _describe(
+    destination: Destination, model: Model, profiles: list[structure.StateProfile]
+) -> None:
+    states = [
+        {
+            "state": each.name,
+            "start": float(start),
+            "share": each.share,
+            "stay": each.stay,
+            "typical": each.typical,
+        }
+        for each, start in zip(profiles, model.start, strict=True)
+    ]
+    described = [
+        row | {"likeliest": dict(each.likeliest)}
+        for row, each in zip(states, profiles, strict=True)
+    ]
+    destination.write_report({"states": described, "summary": _summary(model)}, table_of(states))
 
 
 def _summary(model: Model) -> dict[str, Any]:
@@ -91,9 +95,9 @@ def _summary(model: Model) -> dict[str, Any]:
         "channels": [channel.name for channel in model.channels if channel.name],
         "symbols": sum(len(channel.symbols) for channel in model.channels),
         "spelling_classes": sum(len(channel.classes) for channel in model.channels),
-        "context": max(len(channel.contexts) for channel in model.channels),
-        "order": 1 + (model.second_order is not None),
-        "free_parameters": Constraints(model).free_parameters(),
+        "context": model.context,
+        "order": model.order,
+        "free_parameters": Parameters(model).free_count(),
         "unreachable": structure.unreachable_states(model),
         "interchangeable": structure.interchangeable_states(model),
         "training": dict(model.training),

@@ -34,8 +34,9 @@ from hmmcli.formats.model_files import check_room, save
 from hmmcli.formats.readers import check_intervals, read_all
 from hmmcli.formats.readers.options import ReadOptions
 from hmmcli.training.em.baum_welch import Run, Stop
-from hmmcli.training.em.corpus import Shards
-from hmmcli.training.unsupervised import Fit, Training
+from hmmcli.training.em.shards import Shards
+from hmmcli.training.fit import Fit
+from hmmcli.training.unsupervised import Training
 
 
 def train_em(
@@ -98,7 +99,7 @@ def train_em(
         check_room(output, training.models[-1])
         if trace:
             from hmmcli.display.trace import update_tables
-            from hmmcli.training.em.working import first_update
+            from hmmcli.training.working import first_update
 
             destination.draw(lambda _: update_tables(first_update(training)))
         try:
@@ -110,10 +111,10 @@ def train_em(
         except (Signalled, UserError, MemoryError) as stop:
             rescued = _rescue(training, checkpoint)
             if rescued and isinstance(stop, Signalled):
-                em_report.report(destination, rescued, training.data)
+                em_report.report(destination, rescued, training.corpus)
             raise
     advice = checkpoint.keep(fit.model) if unfinished else ""
-    summary = em_report.report(destination, fit, training.data)
+    summary = em_report.report(destination, fit, training.corpus)
     if not unfinished:
         summary["saved as"] = output
     runtime.show(em_report.tables(fit, summary))
@@ -152,7 +153,7 @@ def _files(
 
 
 def _watched(training: Training, checkpoint: Checkpoint, runtime: Runtime) -> Fit:
-    monitor = Monitor(training.data.length)
+    monitor = Monitor(training.corpus.length)
 
     def watch(run: Run) -> None:
         line = monitor.see(run)

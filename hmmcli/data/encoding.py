@@ -4,17 +4,20 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property, reduce
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
 from hmmcli.alphabets import dna, latin_runs, spans, spelling
 from hmmcli.arrays import Flags, Floats, Ints, look_up, stretch_sums
-from hmmcli.data.evidence import IMPOSSIBLE_OUTCOME, MISSING_OUTCOME, Observations
+from hmmcli.data.evidence import problem_of
+from hmmcli.data.observations import Observations
 from hmmcli.data.sequences import EITHER, MISSING, UNLABELLED, Batch, Coded
 from hmmcli.engine.problem import Problem
 from hmmcli.errors import UserError, check_choice, counted, listed, quoted, suggestion
 from hmmcli.model import Channel, Model, group_of
+from hmmcli.model.lookup import IMPOSSIBLE_OUTCOME, MISSING_OUTCOME
 
 
 class Unknown(StrEnum):
@@ -24,15 +27,24 @@ class Unknown(StrEnum):
     GUESS_OR_IMPOSSIBLE = "guess-or-impossible"
 
 
+class UnknownTokens(NamedTuple):
+    """Those of one channel that a model lacks."""
+
+    is_unknown: Flags  # for each distinct token
+    codes: Ints  # which distinct token stands at each position
+
+
 @dataclass(frozen=True, eq=False)
 class Encoded:
+    """A batch, and what its tokens are in a model's terms."""
+
     batch: Batch
     model: Model
     observations: Observations
-    unknown: Mapping[str, tuple[Flags, Ints]]  # by channel: for each distinct token, and the codes
+    unknown: Mapping[str, UnknownTokens]  # by channel
 
     def problem(self, jobs: int | None = None) -> Problem:
-        return self.observations.problem(self.model, jobs)
+        return problem_of(self.model, self.observations, jobs)
 
     @cached_property
     def observed(self) -> Ints:
@@ -48,11 +60,9 @@ class Encoded:
     def is_unknown(self) -> Flags:
         """At each token, whether the model lacks it in some channel."""
         found = [look_up(flags, codes) for flags, codes in self.unknown.values() if flags.any()]
-        return (
-            reduce(np.logical_or, found)
-            if found
-            else np.broadcast_to(False, self.batch.offsets[-1])
-        )
+        if not found:
+            return np.broadcast_to(False, self.batch.offsets[-1])
+        return reduce(np.logical_or, found)
 
     @cached_property
     def unknown_count(self) -> int:
@@ -61,10 +71,13 @@ class Encoded:
 
     def total(self, by_sequence: Floats | Ints) -> float:
         """Each sequence counts as often as its weight says."""
-        if (weights := self.batch.weights) is None:
+        weights = self.batch.weights
+        if weights is None:
             return by_sequence.sum().item()
-        total = float(by_sequence[weights > 0] @ weights[weights > 0])
-        return int(total) if by_sequence.dtype.kind == "i" and total.is_integer() else total
+        counts = weights > 0  # or an impossible sequence would add 0 × -inf
+        total = float(by_sequence[counts] @ weights[counts])
+        is_whole = by_sequence.dtype.kind == "i" and total.is_integer()
+        return int(total) if is_whole else total
 
 
 def encode(
@@ -84,34 +97,43 @@ def encode(
     if len(batch.channels) == 1 < len(model.channels):
         names = tuple(channel.name for channel in model.channels)
         batch = replace(batch, channels=_split_steps(batch, len(names)), channel_names=names)
-    absent, found, unknowns = missing_tokens(missing), [], {}
+    missing = missing_tokens(missing)
+    by_channel, unknown_tokens = [], {}
     for channel, tokens in zip(model.channels, _by_channel(model, batch), strict=True):
-        if tokens.names is channel.symbols and len(absent) == 1:  # a program's own numbers
+        are_symbol_numbers = tokens.names is channel.symbols  # from a program's own arrays
+        if are_symbol_numbers and missing == {MISSING}:
             outcomes: Ints = np.arange(len(tokens.names))
         else:
-            outcomes = _outcomes(model, channel, batch, tokens.names, absent)
+            outcomes = _outcomes(model, channel, batch, tokens.names, missing)
         if blanked:
             outcomes[blanked[channel.name]] = MISSING_OUTCOME
-        unknowns[channel.name] = (is_unknown := outcomes == IMPOSSIBLE_OUTCOME), tokens.codes
+        is_unknown = outcomes == IMPOSSIBLE_OUTCOME
+        unknown_tokens[channel.name] = UnknownTokens(is_unknown, tokens.codes)
         if is_unknown.any():
             outcomes[is_unknown] = _for_unknown(model, channel, batch, tokens, is_unknown, unknown)
-        found.append(Observations.of(channel, outcomes, tokens.codes, batch.offsets))
-    observations = reduce(Observations.beside, found)
+        observe = observations_of_numbers if are_symbol_numbers else Observations.of
+        by_channel.append(observe(channel, outcomes, tokens.codes, batch.offsets))
+    observations = reduce(Observations.beside, by_channel)
     if use_labels and batch.labels:
-        observations = observations.allowing(
-            _allowed(model, batch, batch.labels), batch.labels.codes
-        )
-    return Encoded(batch, model, observations, unknowns)
+        allowed = _allowed(model, batch, batch.labels)
+        observations = observations.allowing(allowed, batch.labels.codes)
+    return Encoded(batch, model, observations, unknown_tokens)
+
+
+def observations_of_numbers(
+    channel: Channel, outcomes: Ints, codes: Ints, offsets: Ints
+) -> Observations:
+    """For codes that range over all of a channel's symbols, however few of them occur."""
+    observations = Observations.of(channel, outcomes, codes, offsets)
+    if channel.tables[0].cells.is_dense:  # it serves as the evidence without a copy
+        return observations
+    return observations.over(observations.sequences)
 
 
 def missing_tokens(missing: Iterable[str]) -> set[str]:
-    return {
-        MISSING,
-        *(
-            normalize("NFC", token)
-            for token in ([missing] if isinstance(missing, str) else missing)
-        ),
-    }
+    if isinstance(missing, str):
+        missing = [missing]
+    return {MISSING} | {normalize("NFC", token) for token in missing}
 
 
 def _by_channel(model: Model, batch: Batch) -> list[Coded]:
@@ -121,7 +143,8 @@ def _by_channel(model: Model, batch: Batch) -> list[Coded]:
     if set(wanted) <= set(given):
         return [batch.channels[given.index(name)] for name in wanted]
     # Columns that go by number on one side can only be matched in order.
-    if len(wanted) == len(given) and any(all(map(str.isdecimal, each)) for each in (wanted, given)):
+    are_numbered = all(map(str.isdecimal, wanted)) or all(map(str.isdecimal, given))
+    if are_numbered and len(wanted) == len(given):
         return batch.channels
     has = "one channel" if len(wanted) == 1 else f"the channels {listed(wanted)}"
     problem = f"the model has {has}, and this data has {listed(given)}"
@@ -129,16 +152,16 @@ def _by_channel(model: Model, batch: Batch) -> list[Coded]:
 
 
 def _split_steps(batch: Batch, width: int) -> list[Coded]:
+    """Each channel's tokens, from steps such as `a|b`."""
     (steps,) = batch.channels
-    if (
-        at := steps.first([bool(name) and name.count(EITHER) != width - 1 for name in steps.names])
-    ) is not None:
+    at = steps.first([name != MISSING and name.count(EITHER) != width - 1 for name in steps.names])
+    if at is not None:
         problem = f"{quoted(steps.at(at))} is not a step of the model's {counted(width, 'channel')}"
         remedy = f"Join them with {EITHER}, or give each with --token-column or --channel."
         raise UserError(problem, remedy, batch.where(at))
 
     def channel(at: int) -> Coded:
-        return steps.renamed(lambda name: name and name.split(EITHER)[at])
+        return steps.renamed(lambda name: MISSING if name == MISSING else name.split(EITHER)[at])
 
     return list(map(channel, range(width)))
 
@@ -146,13 +169,17 @@ def _split_steps(batch: Batch, width: int) -> list[Coded]:
 def _outcomes(
     model: Model, channel: Channel, batch: Batch, tokens: Collection[str], missing: set[str]
 ) -> Ints:
+    """The outcome of each distinct token."""
     known = channel.symbol_numbers
     if batch.format == "fasta":
         spelt = dna.match_letters(known, tokens, batch.protein, missing, batch.source)
         tokens = [spelt.get(token, token) or MISSING for token in tokens]
     elif model.mixed_words is not None:
         tokens = [token if token in missing else latin_runs.fold(token) for token in tokens]
-    found = [MISSING_OUTCOME if t in missing else known.get(t, IMPOSSIBLE_OUTCOME) for t in tokens]
+    found = [
+        MISSING_OUTCOME if token in missing else known.get(token, IMPOSSIBLE_OUTCOME)
+        for token in tokens
+    ]
     return np.array(found, np.int64)
 
 
@@ -164,13 +191,15 @@ def _for_unknown(
     is_unknown: Flags,
     policy: str | None,
 ) -> list[int] | int:
+    """The outcomes that the policy gives to the unknown tokens."""
     if channel.classes and policy in (None, Unknown.GUESS_OR_IMPOSSIBLE):
         names = (tokens.names[at] for at in np.flatnonzero(is_unknown).tolist())
         return [spelling.classify(name, channel.class_numbers) for name in names]
     if policy in (None, Unknown.ERROR) and (position := tokens.first(is_unknown)) is not None:
         from hmmcli.alphabets.unknown_tokens import unknown_token_remedy
 
-        token, within = tokens.at(position), f" in {quoted(channel.name)}" * bool(channel.name)
+        token = tokens.at(position)
+        within = f" in {quoted(channel.name)}" if channel.name else ""
         problem = f"unknown token {quoted(token)}{within} ({batch.describe(position)})"
         remedy = unknown_token_remedy(token, channel.symbols, model.states)
         raise UserError(problem, remedy, batch.where(position))
@@ -188,13 +217,19 @@ def states_named(model: Model) -> dict[str, list[int]]:
 
 def _allowed(model: Model, batch: Batch, labels: Coded) -> Flags:
     """State × label."""
-    named, allowed = states_named(model), np.zeros((len(model.states), len(labels.names)), bool)
+    named = states_named(model)
+    allowed = np.zeros((len(model.states), len(labels.names)), bool)
     for at, label in enumerate(labels.names):
-        allowed[:, at] = label == UNLABELLED
-        for name in [label] if label in named else label.split(EITHER) * (label != UNLABELLED):
+        if label == UNLABELLED:
+            allowed[:, at] = True
+            continue
+        names = [label] if label in named else label.split(EITHER)
+        for name in names:
             if name in named:
                 allowed[named[name], at] = True
-            elif (position := labels.first(np.arange(len(labels.names)) == at)) is not None:
+                continue
+            position = labels.first(np.arange(len(labels.names)) == at)
+            if position is not None:  # a batch may name a label that it does not use
                 problem = f"the label {quoted(name)} is not a state ({batch.describe(position)})"
                 remedy = f"{suggestion(name, model.states)} `{UNLABELLED}` leaves a token free."
                 raise UserError(problem, remedy, batch.where(position))

@@ -24,6 +24,7 @@ from hmmcli.model import Model
 
 Data = Batch | Sequence[Any] | np.ndarray
 _SOURCE = "data"
+_MOST_NUMERALS = 1 << 24  # each gets a name, so one stray large number must not pass
 _FORM = 'Give a list of sequences, such as [["red", "white"]].'
 
 
@@ -50,10 +51,14 @@ def as_batch(
 
 def _labels(labels: Sequence[Any] | np.ndarray, model: Model | None) -> Coded:
     states = _numbered(labels, model.states if model else None)
-    if states and not model and not (counts := tally(states.codes, len(states.names))).all():
-        remedy = "Number the states from 0 without gaps, or give their names as strings."
-        raise UserError(f"no label is {counts.argmin()}", remedy)
-    return states or _named(labels, UNLABELLED)
+    if states is None:
+        return _named(labels, UNLABELLED)
+    if model is None:
+        counts = tally(states.codes, len(states.names))
+        if not counts.all():
+            remedy = "Number the states from 0 without gaps, or give their names as strings."
+            raise UserError(f"no label is {counts.argmin()}", remedy)
+    return states
 
 
 def _weights(weights: Sequence[float], sequences: int) -> Floats:
@@ -83,19 +88,28 @@ def _new_batch(data: Sequence[Any] | np.ndarray, model: Model | None) -> Batch:
         raise UserError("a sequence is a string, not a list of tokens", _FORM)
     names: tuple[str, ...] = ()
     if isinstance(data[0][0], tuple):
-        width = len(model.channels) if model else len(data[0][0])
-        steps = [step for sequence in data for step in sequence]
-        if any(not isinstance(step, tuple) or len(step) != width for step in steps):
-            problem = f"not every step has {counted(width, 'channel')}"
-            raise UserError(problem, "Use None where one is missing.")
-        channels = [_named([[step[at] for step in steps]], MISSING) for at in range(width)]
-        names = tuple(model.channels[at].name if model else str(at + 1) for at in range(width))
+        names, channels = _channels_of_tuples(data, model)
     else:
         channels = [_numbered(data, model.symbols if model else None) or _named(data, MISSING)]
     origins = Origins(offsets[:-1], np.arange(1, len(offsets)))
     return Batch(
         _SOURCE, channels, offsets, origins, names, format="chars" if is_text else "tokens"
     )
+
+
+def _channels_of_tuples(
+    data: Sequence[Any] | np.ndarray, model: Model | None
+) -> tuple[tuple[str, ...], list[Coded]]:
+    """Each channel's name and tokens, where every step is a tuple."""
+    if model:
+        names = tuple(channel.name for channel in model.channels)
+    else:
+        names = tuple(str(at + 1) for at in range(len(data[0][0])))
+    steps = [step for sequence in data for step in sequence]
+    if any(not isinstance(step, tuple) or len(step) != len(names) for step in steps):
+        problem = f"not every step has {counted(len(names), 'channel')}"
+        raise UserError(problem, "Use None where one is missing.")
+    return names, [_named([[step[at] for step in steps]], MISSING) for at in range(len(names))]
 
 
 def _numbered(data: Sequence[Any] | np.ndarray, names: tuple[str, ...] | None) -> Coded | None:
@@ -106,10 +120,11 @@ def _numbered(data: Sequence[Any] | np.ndarray, names: tuple[str, ...] | None) -
     codes = given.ravel() if isinstance(given, np.ndarray) else np.concatenate(given)
     if codes.dtype.kind not in "iu" or data[0].ndim != 1:
         raise UserError("the arrays are not all flat arrays of integers", _FORM)
-    most = len(names) if names else 1 << 24
+    most = len(names) if names else _MOST_NUMERALS
     # As unsigned numbers, negative ones are too large as well.
     codes = codes.astype(np.int64, copy=False).view(np.uint64) if codes.dtype.kind == "i" else codes
-    if (highest := int(codes.max())) >= most:
+    highest = int(codes.max())
+    if highest >= most:
         raise UserError(
             f"a number lies outside 0 to {most - 1}", "Number from 0, in the model's order."
         )

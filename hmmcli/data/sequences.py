@@ -48,7 +48,8 @@ class Coded(NamedTuple):
         codes = self.codes[which]
         used = tally(codes, len(self.names)) > 0
         names = [self.names[index] for index in np.flatnonzero(used).tolist()]
-        return Coded(names, look_up((used.cumsum() - 1).astype(index_type(len(names))), codes))
+        new_codes = (used.cumsum() - 1).astype(index_type(len(names)))
+        return Coded(names, look_up(new_codes, codes))
 
     def compacted(self) -> "Coded":
         """Without the names that no code uses."""
@@ -89,12 +90,13 @@ class Coder:
 
 
 def concatenated(parts: Sequence[Coded]) -> Coded:
+    """One after another, with their names merged."""
     if len(parts) == 1:
         return parts[0]
     names, codes = code(part.names for part in parts)
-    tables = np.split(codes, np.cumsum([len(part.names) for part in parts])[:-1])
-    pairs = zip(tables, parts, strict=True)
-    return Coded(names, np.concatenate([look_up(table, part.codes) for table, part in pairs]))
+    new_codes = np.split(codes, np.cumsum([len(part.names) for part in parts])[:-1])
+    recoded = [look_up(new, part.codes) for new, part in zip(new_codes, parts, strict=True)]
+    return Coded(names, np.concatenate(recoded))
 
 
 def code(runs: Iterable[Sequence[str]]) -> Coded:
@@ -186,7 +188,9 @@ class Batch:
         source = self.source.encode(errors="backslashreplace").decode()  # a path may be any bytes
         prefix = f"{source}:" if self.among_several else ""
         lines = [f"{prefix}{line}" for line in self.origins.lines_of(self.offsets[:-1]).tolist()]
-        return [name or line for name, line in zip(self.names or lines, lines, strict=True)]
+        if not self.names:
+            return lines
+        return [name or line for name, line in zip(self.names, lines, strict=True)]
 
     def part(self, sequence: int) -> slice:
         return slice(int(self.offsets[sequence]), int(self.offsets[sequence + 1]))
@@ -196,26 +200,28 @@ class Batch:
         first = 0
         while first < len(self):
             start = int(self.offsets[first])
-            stop = max(
-                int(np.searchsorted(self.offsets, start + most_tokens, "right")) - 1, first + 1
-            )
+            last_within = int(np.searchsorted(self.offsets, start + most_tokens, "right")) - 1
+            stop = max(last_within, first + 1)
             yield self.select(first, stop)
             first = stop
 
     def select(self, first: int, stop: int) -> "Batch":
         """Some of the sequences, without the file's own text."""
         start, end = int(self.offsets[first]), int(self.offsets[stop])
-        part, spaces = slice(start, end), self.spaces
+        part = slice(start, end)
+        spaces = self.spaces
+        if spaces is not None:
+            spaces = spaces[(spaces >= start) & (spaces < end)] - start
         return replace(
             self,
             channels=[channel.select(part) for channel in self.channels],
-            labels=self.labels and self.labels.select(part),
+            labels=None if self.labels is None else self.labels.select(part),
             offsets=self.offsets[first : stop + 1] - start,
             origins=Origins(self.origins.starts - start, self.origins.lines),
             weights=None if self.weights is None else self.weights[first:stop],
-            classes=self.classes and self.classes[first:stop],
-            names=self.names and self.names[first:stop],
-            spaces=None if spaces is None else spaces[(spaces >= start) & (spaces < end)] - start,
+            classes=None if self.classes is None else self.classes[first:stop],
+            names=None if self.names is None else self.names[first:stop],
+            spaces=spaces,
             tokens_before=self.tokens_before + start,
             notes=[],
             echo=None,

@@ -1,6 +1,6 @@
 """The working, as a textbook lays it out: plain, unscaled probabilities."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,13 +19,14 @@ from hmmcli.display.tables import (
 )
 from hmmcli.engine.textbook import ForwardBackward, ViterbiTables
 from hmmcli.inference.columns import probability
-from hmmcli.model import Model, Parts
+from hmmcli.model import WIDER, Key, Model
 from hmmcli.model.rows import named_rows
 
 if TYPE_CHECKING:
-    from hmmcli.training.em.working import Update
+    from hmmcli.training.working import Update
 
 _SUMS = {"start": "γ at the first token", "transitions": "Σ ξ", "emissions": "Σ γ at each symbol"}
+_MOST_COLUMNS_WITH_EMPTY_ONES = 12
 _LONGEST_IN_PAIR = 15  # characters of a state's name, so that two fit a header
 
 
@@ -90,27 +91,32 @@ def update_tables(update: "Update") -> Iterator[Printable]:
     model = update.before
     for id_, counts in update.by_sequence:
         yield _heading("Expected counts of sequence ", id_)
-        yield from _parts(model, counts.parts, is_counts=True)
+        yield from _grids(model, counts, is_counts=True)
     if len(update.by_sequence) > 1:
         yield _heading("Expected counts, pooled")
-        yield from _parts(model, update.pooled.parts, is_counts=True)
+        yield from _grids(model, update.pooled, is_counts=True)
     if update.prior:
         yield _heading("Counts that the prior adds")
-        yield from _parts(model, update.prior, is_counts=True)
+        yield from _grids(model, update.prior, is_counts=True)
     yield _heading("New probabilities")
-    yield from _parts(model, update.after.parts(), is_counts=False)
+    updated = {key: table.numbers for key, table in update.after.tables.items()}
+    yield from _grids(model, updated, is_counts=False)
 
 
-def _parts(model: Model, parts: Parts, is_counts: bool) -> Iterator[Grid]:
-    for part, numbers in parts.items():
-        title, names, columns, table, _ = named_rows(
-            model, part, numbers, range(len(model.states)), numbers.size
-        )
-        used = np.flatnonzero(table.any(axis=0) | (len(columns) <= 12))
-        rows: list[list[Cell]] = [
-            [name(label), *(f"{n:.6g}" + f" / {row.sum():.6g}" * is_counts for n in row[used])]
-            for label, row in zip(names, table, strict=True)
-        ]
-        if rows:
-            title += f": {_SUMS[part.kind]}, over its total" * is_counts
-            yield Grid(title, ["", *(name(columns[at]) for at in used)], rows)
+def _grids(model: Model, by_table: Mapping[Key, Floats], *, is_counts: bool) -> Iterator[Grid]:
+    for key in model.tables:
+        if key == WIDER or key not in by_table:
+            continue
+        numbers = by_table[key]
+        found = named_rows(model, key, numbers, range(len(model.states)), most=len(numbers))
+        if not found.names:
+            continue
+        matrix = found.table.matrix(found.shown)
+        is_narrow = len(found.columns) <= _MOST_COLUMNS_WITH_EMPTY_ONES
+        used = np.flatnonzero(matrix.any(axis=0) | is_narrow)
+        rows: list[list[Cell]] = []
+        for label, row in zip(found.names, matrix, strict=True):
+            total = f" / {row.sum():.6g}" if is_counts else ""
+            rows.append([name(label), *(f"{number:.6g}{total}" for number in row[used])])
+        title = f"{found.title}: {_SUMS[key.part]}, over its total" if is_counts else found.title
+        yield Grid(title, ["", *(name(found.columns[at]) for at in used)], rows)

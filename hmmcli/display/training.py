@@ -12,8 +12,8 @@ from hmmcli.display.summaries import figure, label
 from hmmcli.display.tables import Grid, error_console, number
 from hmmcli.errors import counted
 from hmmcli.training.em.baum_welch import Iteration, Run
+from hmmcli.training.fit import Fit
 from hmmcli.training.search.race import Attempt
-from hmmcli.training.unsupervised import Fit
 
 _LOG_ROWS = 20
 _LIVE_ROWS = 10
@@ -116,8 +116,8 @@ class Monitor:
         return f"{self._title(run)}: iteration {iteration:,} at {run.log_likelihood:,.2f}"
 
     def _title(self, run: Run) -> str:
-        states = counted(len(run.point.model.states), "state")
-        sample = _on_sample(run.data.tokens) if run.data.length < self._length else ""
+        states = counted(run.states, "state")
+        sample = _on_sample(run.corpus.tokens) if run.corpus.length < self._length else ""
         return f"Training {states}, {run.kind} start{sample}, {self._seconds:.0f} s"
 
     def render(self) -> RenderableType:

@@ -7,18 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from hmmcli.alphabets import spelling
-from hmmcli.arrays import Floats, log, log_sum, sums_by, tally
-from hmmcli.data.encoding import Encoded, Unknown, encode, missing_tokens
+from hmmcli.arrays import Flags, Floats, log, log_sum
+from hmmcli.data.encoding import Encoded, Unknown, UnknownTokens, encode, missing_tokens
 from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import Batch, Coded, code
 from hmmcli.engine.forward import forward
-from hmmcli.errors import UserError, listed, quoted, suggestion
+from hmmcli.inference.classes import classes_of, comparable
 from hmmcli.inference.columns import ByName, Columns, Record, records_of, values_of
 from hmmcli.inference.scoring import NO_ANSWER, Confusions
 from hmmcli.inference.summaries import Sizes
-from hmmcli.model import Channel, Model, group_of
-from hmmcli.model.expansion import expanded
+from hmmcli.model import Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +33,10 @@ class Classification:
     @cached_property
     def probabilities(self) -> Floats:
         """Sequence × class; NaN where the sequence is impossible in every class."""
+        totals = log_sum(self.log_probabilities)
         with np.errstate(invalid="ignore"):
-            return np.exp(
-                np.minimum(self.log_probabilities - log_sum(self.log_probabilities)[:, None], 0)
-            )
+            log_shares = self.log_probabilities - totals[:, None]
+        return np.exp(np.minimum(log_shares, 0))
 
     @cached_property
     def log_odds(self) -> Floats:
@@ -78,96 +76,56 @@ def classify(
     jobs: int | None = None,
 ) -> Classification:
     """With one model, the classes are its groups of states. Otherwise they start out equal."""
-    by_class, chances = classes_of(models, prior or {})
-    batch, missing = as_batch(data, next(iter(by_class.values()))), missing_tokens(missing)
-    policy = Unknown.GUESS_OR_IMPOSSIBLE
-    encoded = [
-        encode(model, batch, missing, policy) for model in _comparable((*by_class.values(),))
-    ]
-    unknown_to_all = {
-        name: (np.all([each.unknown[name][0] for each in encoded], axis=0), codes)
-        for name, (_, codes) in encoded[0].unknown.items()
-    }
-    if in_no_model := replace(encoded[0], unknown=unknown_to_all).unknown_count:
-        blanked = {name: flags for name, (flags, _) in unknown_to_all.items()}
-        encoded = [encode(each.model, batch, missing, policy, blanked=blanked) for each in encoded]
-    scores = np.column_stack([forward(each.problem(jobs)).totals for each in encoded])
-    return Classification(encoded[0], tuple(by_class), scores + log(chances), in_no_model)
+    return Classifier(models, prior).classify(data, missing=missing, jobs=jobs)
 
 
-def classes_of(
-    models: Mapping[str, Model] | Model, prior: Mapping[str, float]
-) -> tuple[Mapping[str, Model], Floats]:
-    """Each class's model, and its prior. Those without one share what is left."""
-    if isinstance(models, Model):
-        models, defaults = _clusters(models)
-    elif isinstance(models, Mapping) and all(isinstance(m, Model) for m in models.values()):
-        defaults = np.ones(len(models))
-    else:
-        raise UserError("these are not models by name", 'Give a map, such as {"normal": model}.')
-    if len(models) < 2:
-        remedy = "Give a model for each class, or one made by train-em --clusters."
-        raise UserError("there is only one class", remedy)
-    if len({(frozenset(c.name for c in model.channels)) for model in models.values()}) > 1:
-        raise UserError("the models have different channels", "Train them on the same columns.")
-    for name in prior.keys() - models.keys():
-        raise UserError(f"there is no class {quoted(name)}", suggestion(name, models))
-    given = np.array([prior.get(name, 0) for name in models], np.float64)
-    defaults = defaults * [name not in prior for name in models]
-    left = 1 - given.sum()
-    if not (given.min() >= 0 and left > -0.01 and (defaults.any() or left < 0.01)):
-        problem = f"the priors of {listed(prior)} sum to {given.sum():.6g}"
-        raise UserError(problem, "Give probabilities that sum to 1, or leave some classes out.")
-    return models, given + max(left, 0) * defaults / (defaults.sum() or 1)
+class Classifier:
+    """Models and priors, prepared once for any number of batches. Threads may share it."""
+
+    def __init__(
+        self, models: Mapping[str, Model] | Model, prior: Mapping[str, float] | None = None
+    ) -> None:
+        by_class, priors = classes_of(models, prior or {})
+        self.names = tuple(by_class)
+        self._models = comparable(list(by_class.values()))
+        self._log_priors = log(priors)
+
+    def classify(
+        self, data: Data, *, missing: Iterable[str] = (), jobs: int | None = None
+    ) -> Classification:
+        """A token that no model knows says nothing of the class, and is taken as missing."""
+        batch, missing = as_batch(data, self._models[0]), missing_tokens(missing)
+        encoded = self._encoded(batch, missing)
+        unknown_to_all = _unknown_to_all(encoded)
+        in_no_model = replace(encoded[0], unknown=unknown_to_all).unknown_count
+        if in_no_model:
+            blanked = {name: tokens.is_unknown for name, tokens in unknown_to_all.items()}
+            encoded = self._encoded(batch, missing, blanked)
+        log_likelihoods = np.column_stack([forward(each.problem(jobs)).totals for each in encoded])
+        joint = log_likelihoods + self._log_priors
+        return Classification(encoded[0], self.names, joint, in_no_model)
+
+    def _encoded(
+        self, batch: Batch, missing: Iterable[str], blanked: Mapping[str, Flags] | None = None
+    ) -> list[Encoded]:
+        policy = Unknown.GUESS_OR_IMPOSSIBLE
+        return [encode(model, batch, missing, policy, blanked=blanked) for model in self._models]
 
 
-def _comparable(models: tuple[Model, ...]) -> list[Model]:
-    """With each spelling class shared among the words that only the other models know.
-
-    Otherwise a model would get a whole class's probability for a word that it lacks, and so the
-    smallest vocabulary would win.
-    """
-
-    def shared(channel: Channel) -> Channel:
-        others = (c for model in models for c in model.channels if c.name == channel.name)
-        lacked = set().union(*(c.symbol_numbers for c in others)) - channel.symbol_numbers.keys()
-        classes = [spelling.classify(word, channel.class_numbers) for word in lacked]
-        words = tally(np.array(classes, np.intp), channel.outcomes)
-        return replace(channel, emissions=channel.emissions / np.maximum(words, 1))
-
-    cache = models[0].cache  # a stream is classified a batch at a time
-    if cache.get("rivals") != models:
-        cache["comparable"] = [
-            replace(model, channels=tuple(shared(c) if c.classes else c for c in model.channels))
-            for model in models
-        ]
-        cache["rivals"] = models
-    return cache["comparable"]
-
-
-def _clusters(model: Model) -> tuple[dict[str, Model], Floats]:
-    """A cluster is the model, started in one of its groups."""
-    if "clusters" in model.cache:
-        return model.cache["clusters"]
-    names, groups = code([[group_of(state) for state in model.states]])
-    chain = expanded(model)
-    crossing = groups[chain.owners[chain.sources]] != groups[chain.owners[chain.targets]]
-    if chain.transitions[crossing].any() or chain.backoff is not None:
-        problem = "one model gives classes only as groups of states that no sequence can leave"
-        remedy = "Give a --model NAME=FILE for each class, or train with --clusters."
-        raise UserError(problem, remedy)
-    sizes = sums_by(groups, model.start)
-    starts = (model.start * (groups == at) / (size or 1) for at, size in enumerate(sizes))
-    clusters = {
-        name: replace(model, start=start) for name, start in zip(names, starts, strict=True)
-    }
-    model.cache["clusters"] = clusters, sizes
-    return clusters, sizes
+def _unknown_to_all(encoded: list[Encoded]) -> dict[str, UnknownTokens]:
+    """By channel."""
+    found = {}
+    for name, tokens in encoded[0].unknown.items():
+        by_model = [each.unknown[name].is_unknown for each in encoded]
+        found[name] = UnknownTokens(np.all(by_model, axis=0), tokens.codes)
+    return found
 
 
 class ClassificationSummary:
     def __init__(self) -> None:
-        self._sizes, self._counts, self.confusions = Sizes(), Confusions(), Confusions()
+        self.confusions = Confusions()
+        self._sizes = Sizes()
+        self._counts = Confusions()  # of each class with itself, which is a weighted tally
         self._in_no_model = 0
 
     def add(self, found: Classification) -> None:
@@ -175,15 +133,17 @@ class ClassificationSummary:
         self._in_no_model += found.in_no_model
         self._counts.add(found.likeliest, found.likeliest, found.batch.weights)
         if found.batch.classes is not None:
-            self.confusions.add(
-                code([found.batch.classes]), found.likeliest.composed(), found.batch.weights
-            )
+            true_classes = code([found.batch.classes])
+            self.confusions.add(true_classes, found.likeliest.composed(), found.batch.weights)
 
     def fields(self) -> dict[str, Any]:
         counts = {name: count for (name, _), count in self._counts.pairs.most_common()}
-        return self._sizes.fields() | {
+        impossible = counts.pop(NO_ANSWER, 0)
+        fields = self._sizes.fields() | {
             "tokens_in_no_model": self._in_no_model,
-            "impossible": counts.pop(NO_ANSWER, 0),
+            "impossible": impossible,
             "classes": counts,
-            **(self.confusions.fields("class") if self.confusions.pairs else {}),
         }
+        if self.confusions.pairs:
+            fields |= self.confusions.fields("class")
+        return fields

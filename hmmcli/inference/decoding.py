@@ -1,8 +1,8 @@
 """Which states produced sequences."""
 
 from collections.abc import Iterable
-from itertools import pairwise
-from typing import Literal, NamedTuple, get_args
+from dataclasses import replace
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from hmmcli.engine.viterbi import path_log_probabilities, sampled_paths, viterbi
 from hmmcli.errors import UserError, check_choice, check_range, quoted, suggestion
 from hmmcli.inference.paths import Alternatives, Decoding
 from hmmcli.model import Model
-from hmmcli.model.expansion import expanded, is_expanded
+from hmmcli.model.expansion import chain_of, is_expanded
 
 Method = Literal["viterbi", "posterior"]
 
@@ -42,64 +42,51 @@ def decode(
     """The most probable path of each sequence, or its most probable state at each token."""
     check_options(method, top, sample)
     check_range("seed", seed, 0)
-    encoded = _encoded(model, data, labels, use_labels, missing, unknown)
-    encoded.batch.check_cells(len(model.states) * posteriors + (top or sample or 0))
-    problem = encoded.problem(jobs)
-    if method == "posterior" or posteriors or state is not None:
-        gamma = _gamma(encoded, problem, posteriors, method == "posterior", state)
-    else:
-        gamma = _Gamma(np.empty(0))
-    if gamma.likeliest is not None:
-        states = _legal(encoded, problem, gamma.likeliest)
-        scores, has_path = _scored(model, problem, states), gamma.totals > -np.inf
-        return Decoding(encoded, states, scores, has_path, gamma.table, None, gamma.track)
-    if sample:
-        totals, nodes = sampled_paths(problem, sample, seed, encoded.batch.tokens_before)
-        paths = _states_of(model, nodes)
-        ranked = np.column_stack([path_log_probabilities(problem, path) for path in nodes])
-    else:
-        ranked, nodes = viterbi(problem, top or 1)
-        ranked, paths = np.minimum(ranked, 0), _states_of(model, nodes)
-        totals = forward(problem).totals if top else ranked[:, 0]
-    alternatives = None
-    if top or sample:
-        with np.errstate(invalid="ignore"):
-            alternatives = Alternatives(
-                paths, ranked, np.exp(np.minimum(ranked - totals[:, None], 0))
-            )
-    return Decoding(
-        encoded, paths[0], ranked[:, 0], totals > -np.inf, gamma.table, alternatives, gamma.track
+    encoded = encode_for_decoding(
+        model, data, labels=labels, use_labels=use_labels, missing=missing, unknown=unknown
     )
+    kept_per_token = top or sample or 0
+    if posteriors:
+        kept_per_token += len(model.states)
+    encoded.batch.check_cells(kept_per_token)
+    problem = encoded.problem(jobs)
+
+    # One pass of forward-backward serves every option that needs γ.
+    smoothed = None
+    if method == "posterior" or posteriors or state is not None:
+        smoothed = forward_backward.posteriors(
+            problem,
+            keeps_gamma=posteriors,
+            keeps_likeliest=method == "posterior",
+            tracked=[] if state is None else tracked_states(model, state),
+        )
+
+    if method == "posterior":
+        assert smoothed is not None
+        decoding = _likeliest_states(encoded, problem, smoothed)
+    elif sample:
+        decoding = _drawn_paths(encoded, problem, sample, seed)
+    elif top:
+        decoding = _best_paths(encoded, problem, top)
+    else:
+        decoding = _best_path(encoded, problem)
+    if smoothed is None:
+        return decoding
+    return replace(decoding, posteriors=smoothed.gamma, track=smoothed.track)
 
 
-def posteriors(
+def encode_for_decoding(
     model: Model,
     data: Data,
     *,
-    labels: Data | None = None,
-    use_labels: bool = False,
-    missing: Iterable[str] = (),
-    unknown: str | None = None,
-    jobs: int | None = None,
-) -> list[Floats]:
-    """P(state | the whole sequence), as position × state. NaN for an impossible sequence."""
-    encoded = _encoded(model, data, labels, use_labels, missing, unknown)
-    encoded.batch.check_cells(len(model.states))
-    table = _gamma(encoded, encoded.problem(jobs), keeps_table=True).table
-    assert table is not None
-    return [table[first:stop] for first, stop in pairwise(encoded.batch.offsets.tolist())]
-
-
-def _encoded(
-    model: Model,
-    data: Data,
     labels: Data | None,
     use_labels: bool,
     missing: Iterable[str],
     unknown: str | None,
 ) -> Encoded:
     batch = as_batch(data, model, labels)
-    return with_whole_runs(encode(model, batch, missing, unknown, use_labels or labels is not None))
+    use_labels = use_labels or labels is not None
+    return with_whole_runs(encode(model, batch, missing, unknown, use_labels=use_labels))
 
 
 def check_options(method: str, top: int | None, sample: int | None) -> None:
@@ -120,56 +107,88 @@ def tracked_states(model: Model, name: str) -> list[int]:
     return named[name]
 
 
-class _Gamma(NamedTuple):
-    """As much of the posteriors as is wanted: the whole table can be very large."""
-
-    totals: Floats
-    table: Floats | None = None
-    likeliest: Ints | None = None
-    track: Ints | None = None
-
-
-def _gamma(
-    encoded: Encoded,
-    problem: Problem,
-    keeps_table: bool,
-    keeps_likeliest: bool = False,
-    state: str | None = None,
-) -> _Gamma:
-    tracked = [] if state is None else tracked_states(encoded.model, state)
-    found = forward_backward.posteriors(
-        problem, keeps_gamma=keeps_table, keeps_likeliest=keeps_likeliest, tracked=tracked
-    )
-    return _Gamma(*found)
-
-
-def _legal(encoded: Encoded, problem: Problem, likeliest: Ints) -> Ints:
-    """For span labels, the legal path with the most states expected to be right."""
-    model, offsets = encoded.model, encoded.batch.offsets
-    if not spans.mark_spans(model.states) or len(model.states) > limits.DENSE_STATES:
-        return likeliest
-    encoded.batch.check_cells(len(model.states))
-    gamma, size = _gamma(encoded, problem, keeps_table=True).table, len(model.states)
+def gamma_of(encoded: Encoded, problem: Problem) -> Floats:
+    """The whole table of posteriors, as token × state."""
+    encoded.batch.check_cells(len(encoded.model.states))
+    gamma = forward_backward.posteriors(problem, keeps_gamma=True).gamma
     assert gamma is not None
+    return gamma
+
+
+def _best_path(encoded: Encoded, problem: Problem) -> Decoding:
+    ranked, nodes = viterbi(problem, 1)
+    log_probabilities = np.minimum(ranked[:, 0], 0)  # rounding can leave a certainty above 1
+    states = _states_of(encoded.model, nodes)[0]
+    return Decoding(encoded, states, log_probabilities, has_path=log_probabilities > -np.inf)
+
+
+def _best_paths(encoded: Encoded, problem: Problem, count: int) -> Decoding:
+    ranked, nodes = viterbi(problem, count)
+    return _with_alternatives(encoded, nodes, np.minimum(ranked, 0), forward(problem).totals)
+
+
+def _drawn_paths(encoded: Encoded, problem: Problem, count: int, seed: int) -> Decoding:
+    log_likelihoods, nodes = sampled_paths(problem, count, seed, encoded.batch.tokens_before)
+    scores = np.column_stack([path_log_probabilities(problem, path) for path in nodes])
+    return _with_alternatives(encoded, nodes, scores, log_likelihoods)
+
+
+def _with_alternatives(
+    encoded: Encoded, nodes: Ints, log_probabilities: Floats, log_likelihoods: Floats
+) -> Decoding:
+    """From rank × token, and sequence × rank. The first path of each sequence is its answer."""
+    paths = _states_of(encoded.model, nodes)
+    with np.errstate(invalid="ignore"):
+        log_shares = log_probabilities - log_likelihoods[:, None]
+    shares = np.exp(np.minimum(log_shares, 0))
+    return Decoding(
+        encoded,
+        paths[0],
+        log_probabilities[:, 0],
+        has_path=log_likelihoods > -np.inf,
+        alternatives=Alternatives(paths, log_probabilities, shares),
+    )
+
+
+def _likeliest_states(
+    encoded: Encoded, problem: Problem, smoothed: forward_backward.Posteriors
+) -> Decoding:
+    model, states = encoded.model, smoothed.likeliest
+    assert states is not None
+    if spans.mark_spans(model.states) and len(model.states) <= limits.DENSE_STATES:
+        states = _best_legal_path(encoded, problem)
+    log_probabilities = _log_probabilities_of(model, problem, states)
+    return Decoding(encoded, states, log_probabilities, has_path=smoothed.log_likelihoods > -np.inf)
+
+
+def _best_legal_path(encoded: Encoded, problem: Problem) -> Ints:
+    """For span labels, the legal path with the most states expected to be right.
+
+    That is Viterbi with each legal step free, and γ as the score of each state.
+    """
+    model, size = encoded.model, len(encoded.model.states)
+    gamma = gamma_of(encoded, problem)
     end = np.ones(size) if model.end is None else np.sign(model.end)
-    legal = Chain.dense(np.sign(model.start), np.sign(model.leaving([*range(size)])[:, :size]), end)
+    legal_steps = Chain.dense(np.sign(model.start), np.sign(model.leaving()[:, :size]), end)
     gains = Evidence(np.where(gamma > 0, gamma, -np.inf).T, in_logs=True)
-    return viterbi(
-        Problem(legal, gains, RowSequences(np.arange(offsets[-1]), offsets), problem.jobs)
-    ).states[0]
+    row_for_each_token = RowSequences(np.arange(len(gamma)), encoded.batch.offsets)
+    return viterbi(Problem(legal_steps, gains, row_for_each_token, problem.jobs)).states[0]
 
 
 def _states_of(model: Model, nodes: Ints) -> Ints:
     if not is_expanded(model):
         return nodes
-    owners = expanded(model).owners.astype(index_type(len(model.states)))
+    owners = chain_of(model).owners.astype(index_type(len(model.states)))
     return look_up(owners, nodes.ravel()).reshape(nodes.shape)
 
 
-def _scored(model: Model, problem: Problem, states: Ints) -> Floats:
+def _log_probabilities_of(model: Model, problem: Problem, states: Ints) -> Floats:
     """log P(tokens, path), for a path of states that may be impossible."""
     if not is_expanded(model):
         return path_log_probabilities(problem, states)
-    given = Evidence(np.eye(len(model.states))), RowSequences(states, problem.sequences.offsets)
-    steps, nodes = viterbi(Problem(problem.chain, *given, problem.jobs))
-    return np.where(steps[:, 0] > -np.inf, path_log_probabilities(problem, nodes[0]), -np.inf)
+    # With the states themselves as evidence, Viterbi finds the one path of nodes that has them.
+    only_own_state = Evidence(np.eye(len(model.states)))
+    observed_states = RowSequences(states, problem.sequences.offsets)
+    ranked, nodes = viterbi(Problem(problem.chain, only_own_state, observed_states, problem.jobs))
+    is_possible = ranked[:, 0] > -np.inf
+    return np.where(is_possible, path_log_probabilities(problem, nodes[0]), -np.inf)

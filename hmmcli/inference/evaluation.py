@@ -30,9 +30,8 @@ class Evaluation:
     encoded: Encoded
     log_likelihoods: Floats
     impossible_at: Ints  # 1-based; 0 where the sequence is possible
-    steps: Floats | None = (
-        None  # log P(token | those before it), and then the end's if there is one
-    )
+    # log P(token | those before it), and after each sequence the end's, if the model has one
+    steps: Floats | None = None
 
     @property
     def batch(self) -> Batch:
@@ -41,11 +40,9 @@ class Evaluation:
     @cached_property
     def per_token(self) -> Floats:
         """NaN for a sequence with nothing observed."""
-        undefined, observed = (
-            np.where(self.impossible_at > 0, -np.inf, np.nan),
-            self.encoded.observed,
-        )
-        return np.divide(self.log_likelihoods, observed, undefined, where=observed > 0)
+        observed = self.encoded.observed
+        undefined = np.where(self.impossible_at > 0, -np.inf, np.nan)
+        return np.divide(self.log_likelihoods, observed, out=undefined, where=observed > 0)
 
     def tables(self) -> Iterator[Columns]:
         if self.steps is None:
@@ -76,15 +73,18 @@ class Evaluation:
 
     @cached_property
     def _stepped_tokens(self) -> tuple[Coded, Ints]:
-        (names, codes), offsets = self.batch.tokens, self.batch.offsets
-        if self.encoded.model.end is None:
+        """The token of each of `steps`, and each sequence's offset among them."""
+        names, codes = self.batch.tokens
+        offsets = self.batch.offsets
+        if not self.encoded.model.has_end:
             return self.batch.tokens, offsets
         codes = np.insert(codes.astype(np.uint32), offsets[1:], len(names))
         return Coded([*names, END], codes), offsets + np.arange(len(offsets))
 
 
 def _by_step(tokens: Coded, steps: Floats) -> Columns:
-    return {"token": tokens, "log_probability": steps, "surprise": 0 - steps}
+    surprise = 0 - steps  # negating would write a certainty as -0
+    return {"token": tokens, "log_probability": steps, "surprise": surprise}
 
 
 def evaluate(
@@ -102,22 +102,28 @@ def evaluate(
     """The log-likelihood of each sequence; with labels, that of the tokens and labels together."""
     check_choice("method", method, get_args(Method))
     batch = as_batch(data, model, labels)
-    encoded = encode(model, batch, missing, unknown, use_labels or labels is not None)
-    batch.check_cells(CELLS_A_STEP * per_token)
+    encoded = encode(model, batch, missing, unknown, use_labels=use_labels or labels is not None)
+    if per_token:
+        batch.check_cells(CELLS_A_STEP)
     problem = encoded.problem(jobs)
     totals, reached = forward(problem)
-    if method != "forward":
-        totals = backward(problem).totals if method == "backward" else _direct(encoded, problem)
+    if method == "backward":
+        totals = backward(problem).totals
+    elif method == "direct":
+        totals = _direct(encoded, problem)
     totals = np.minimum(totals, 0)  # rounding can leave a certainty just above 1
     steps = _steps(model, problem, totals) if per_token else None
-    return Evaluation(encoded, totals, (reached + 1) * (totals == -np.inf), steps)
+    impossible_at = np.where(totals == -np.inf, reached + 1, 0)
+    return Evaluation(encoded, totals, impossible_at, steps)
 
 
 def _direct(encoded: Encoded, problem: Problem) -> Floats:
     from hmmcli.engine.textbook import sum_over_paths
 
     batch, size = encoded.batch, len(encoded.model.states)
-    for index in np.flatnonzero(batch.lengths * log10(size) > log10(limits.DIRECT_PATHS)):
+    has_too_many_paths = batch.lengths * log10(size) > log10(limits.DIRECT_PATHS)
+    if has_too_many_paths.any():
+        index = has_too_many_paths.argmax()
         fault = (
             f"sequence {batch.ids[index]} has {size}^{batch.lengths[index]} paths, too many for "
             f"--method direct, which takes up to {limits.DIRECT_PATHS:,}"
@@ -130,8 +136,10 @@ def _direct(encoded: Encoded, problem: Problem) -> Floats:
 
 
 def _steps(model: Model, problem: Problem, totals: Floats) -> Floats:
-    steps, offsets = token_log_probabilities(problem), problem.sequences.offsets
-    if model.end is not None:
+    steps = token_log_probabilities(problem)
+    if model.has_end:  # its probability is what the tokens leave of the total
+        offsets = problem.sequences.offsets
         with np.errstate(invalid="ignore"):
-            steps = np.insert(steps, offsets[1:], totals - np.add.reduceat(steps, offsets[:-1]))
+            ends = totals - np.add.reduceat(steps, offsets[:-1])
+        steps = np.insert(steps, offsets[1:], ends)
     return np.minimum(steps, 0)

@@ -6,10 +6,11 @@ from hmmcli import limits
 from hmmcli.arrays import Flags, Floats, log, log_sum, offsets_of, ranges, sums_by, tally
 from hmmcli.engine.problem import Chain, Topology
 from hmmcli.model import Model
-from hmmcli.model.expansion import expanded
+from hmmcli.model.expansion import chain_of
 
 _LEAST_FLOAT = 5e-324
 _MOST_STEPS = 2000
+_SETTLED = 1e-13  # the total change in the shares at one step
 
 
 def reached_from(chain: Chain) -> Flags:
@@ -28,31 +29,43 @@ def reached_from(chain: Chain) -> Flags:
 
 def long_run(model: Model) -> Floats:
     """Each node's share of a very long sequence; with `end`, of very many sequences."""
-    chain = expanded(model)
-    end = np.zeros(chain.size) if model.end is None else chain.end
-    if not model.min_stay:
-        return _solved(chain, end, chain.backoff is not None or model.second_order is not None)
-    # A string of nodes that can only be walked in order is solved as its first node.
+    chain = chain_of(model)
+    end = chain.end if model.has_end else np.zeros(chain.size)
+    is_smoothed = any(table.shape.backs_off for table in model.state_tables.values())
+    if model.min_stay:
+        return _solved_by_strings(chain, end, is_smoothed=is_smoothed)
+    return _solved(chain, end, is_smoothed=is_smoothed)
+
+
+def _solved_by_strings(chain: Chain, end: Floats, *, is_smoothed: bool) -> Floats:
+    """A string of nodes that can only be walked in order is solved as its first node."""
     sources, targets, chances = chain.sources, chain.targets, chain.transitions
-    has_one_way_out, has_one_way_in = (tally(each, chain.size) == 1 for each in (sources, targets))
+    has_one_way_out = tally(sources, chain.size) == 1
+    has_one_way_in = tally(targets, chain.size) == 1
     is_forced = (targets == sources + 1) & has_one_way_out[sources] & has_one_way_in[targets]
     is_forced &= (chances > 0) & (chain.start[targets] == 0)
     is_first = tally(targets[is_forced], chain.size) == 0
-    strings = is_first.cumsum() - 1
+    strings = is_first.cumsum() - 1  # of each node
+
+    # The chance of reaching each node from the first of its string, without ending on the way.
     walked = sums_by(targets[is_forced], log(chances[is_forced]), chain.size).cumsum()
     survival = np.exp(walked - walked[is_first][strings])
-    kept, end = ~is_forced, sums_by(strings, survival * end)
-    owners = chain.owners[is_first]
-    topology = Topology(len(owners), strings[sources[kept]], strings[targets[kept]], owners)
-    short = Chain(topology, chain.start[is_first], end, (chances * survival[sources])[kept])
-    shares = _solved(short, end, model.second_order is not None)[strings] * survival
+
+    is_free, owners = ~is_forced, chain.owners[is_first]
+    topology = Topology(len(owners), strings[sources[is_free]], strings[targets[is_free]], owners)
+    string_end = sums_by(strings, survival * end)
+    string_steps = (chances * survival[sources])[is_free]
+    short = Chain(topology, chain.start[is_first], string_end, string_steps)
+    shares = _solved(short, string_end, is_smoothed=is_smoothed)[strings] * survival
     return shares / shares.sum()
 
 
-def _solved(chain: Chain, end: Floats, is_smoothed: bool) -> Floats:
-    if is_smoothed or chain.size > limits.DENSE_STATES:
+def _solved(chain: Chain, end: Floats, *, is_smoothed: bool) -> Floats:
+    """A smoothed chain mixes quickly, so stepping comes first. An ended sequence starts again."""
+    is_large = chain.size > limits.DENSE_STATES
+    if is_smoothed or is_large:
         shares = _by_stepping(chain, end)
-        if chain.size > limits.DENSE_STATES or not np.isnan(shares[0]):
+        if is_large or not np.isnan(shares[0]):
             return shares
     return _by_elimination(chain.matrix() + np.outer(end, chain.start), chain.start)
 
@@ -66,7 +79,7 @@ def _by_stepping(chain: Chain, end: Floats) -> Floats:
         if chain.backoff is not None and chain.wider is not None:
             moved += (shares @ chain.backoff) * chain.wider
         moved /= moved.sum()
-        if abs(moved - shares).sum() < 1e-13:
+        if abs(moved - shares).sum() < _SETTLED:
             return moved
         shares = (shares + moved) / 2
     return np.full(chain.size, np.nan)
@@ -85,24 +98,32 @@ def _reachable(moves: Floats) -> Flags:
 
 
 def _by_elimination(moves: Floats, start: Floats) -> Floats:
-    reach = _reachable(moves)
+    """Eliminates nodes one by one, as Grassmann, Taksar and Heyman do.
+
+    That never subtracts, so it stays accurate on sticky chains.
+    """
+    size, reach = len(moves), _reachable(moves)
     recurs = np.asarray((reach <= reach.T).all(axis=1))
-    size = len(moves)
-    # Eliminating states one by one (Grassmann, Taksar and Heyman) never subtracts, so it stays
-    # accurate on sticky chains. The start is one more row, which nothing enters.
-    table, kept = np.vstack([moves, start]), np.ones(size, bool)
-    leaders = recurs & (reach.argmax(axis=1) == np.arange(size))  # one in each closed class
-    order = np.concatenate([np.flatnonzero(~recurs), np.flatnonzero(recurs & ~leaders)])
-    arrivals = []
-    for state in order:
-        kept[state] = False
-        leaving = table[state] @ kept or _LEAST_FLOAT
-        sources = np.flatnonzero(table[:, state] * np.append(kept, True))
-        arrivals.append(log(table[:size, state] * kept) - np.log(leaving))
-        table[sources] += np.outer(table[sources, state], table[state] * kept / leaving)
-    weights = np.where(leaders, 0, -np.inf)  # logarithms: a chain that drifts spans any range
-    for state, arriving in zip(order[::-1], arrivals[::-1], strict=True):
-        weights[state] = log_sum(weights + arriving) if recurs[state] else -np.inf
-    classes = np.where(reach[leaders], weights, -np.inf)
-    result: Floats = table[size, leaders] @ np.exp(classes - log_sum(classes)[:, None])
-    return result
+    is_leader = recurs & (reach.argmax(axis=1) == np.arange(size))  # one in each closed class
+    order = np.concatenate([np.flatnonzero(~recurs), np.flatnonzero(recurs & ~is_leader)])
+
+    # Send whatever enters a node on to where it next goes, until only the leaders are left.
+    table = np.vstack([moves, start])  # the start is one more row, which nothing enters
+    is_kept = np.ones(size, bool)
+    log_arrivals = []
+    for node in order:
+        is_kept[node] = False
+        leaving = table[node] @ is_kept or _LEAST_FLOAT
+        sources = np.flatnonzero(table[:, node] * np.append(is_kept, True))
+        log_arrivals.append(log(table[:size, node] * is_kept) - np.log(leaving))
+        table[sources] += np.outer(table[sources, node], table[node] * is_kept / leaving)
+    class_chances = table[size, is_leader]
+
+    # Put the nodes back, with their visits for each visit to their leader.
+    log_visits = np.where(is_leader, 0, -np.inf)  # a chain that drifts spans any range
+    for node, arriving in zip(order[::-1], log_arrivals[::-1], strict=True):
+        if recurs[node]:
+            log_visits[node] = log_sum(log_visits + arriving)
+    by_class = np.where(reach[is_leader], log_visits, -np.inf)
+    shares: Floats = class_chances @ np.exp(by_class - log_sum(by_class)[:, None])
+    return shares

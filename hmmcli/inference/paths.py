@@ -66,30 +66,40 @@ class Decoding:
             yield self._by_sequence()
 
     def by_token(self) -> Iterator[Columns]:
-        states, names, gamma = self.named(), self.encoded.model.states, self.posteriors
-        for part, table in by_token(
-            self.batch, self.batch.offsets, 1 if gamma is None else len(names)
-        ):
-            table |= {"token": self.batch.tokens.select(part), "state": states.select(part)}
-            yield table if gamma is None else table | {"posteriors": ByName(names, gamma[part])}
+        states, names = self.named(), self.encoded.model.states
+        width = 1 if self.posteriors is None else len(names)
+        for part, columns in by_token(self.batch, self.batch.offsets, width):
+            columns["token"] = self.batch.tokens.select(part)
+            columns["state"] = states.select(part)
+            if self.posteriors is not None:
+                columns["posteriors"] = ByName(names, self.posteriors[part])
+            yield columns
 
     def records(self) -> Iterator[Record]:
         records = records_of(self._by_sequence())
-        for index, record in enumerate(records if self.posteriors is not None else ()):
-            assert self.posteriors is not None
-            record["posteriors"] = record["states"] and self.posteriors[self.batch.part(index)]
+        if self.posteriors is not None:
+            for index, record in enumerate(records):
+                gamma = self.posteriors[self.batch.part(index)]
+                record["posteriors"] = gamma if record["states"] else None
         if self.alternatives is not None:
             owners, table = self._by_rank(self.alternatives)
             paths = records_of({key: table[key] for key in ("states", "log_probability", "share")})
+            for record in records:
+                record["paths"] = []
             for owner, path in zip(owners.tolist(), paths, strict=True):
-                records[owner].setdefault("paths", []).extend([path] * bool(path["states"]))
+                if path["states"]:
+                    records[owner]["paths"].append(path)
         return iter(records)
 
+    @property
+    def _path_lengths(self) -> Ints:
+        return np.where(self.has_path, self.batch.lengths, 0)
+
     def _paths(self) -> PathColumn:
-        lengths, states = self.batch.lengths, self.states
+        states = self.states
         if not self.has_path.all():
-            states, lengths = states[self.has_path.repeat(lengths)], lengths * self.has_path
-        return PathColumn(Coded(self.encoded.model.states, states), offsets_of(lengths))
+            states = states[self.has_path.repeat(self.batch.lengths)]
+        return PathColumn(Coded(self.encoded.model.states, states), offsets_of(self._path_lengths))
 
     def _by_sequence(self) -> Columns:
         return {
@@ -101,9 +111,11 @@ class Decoding:
 
     def _by_rank(self, found: Alternatives) -> tuple[Ints, Columns]:
         """With the sequence of each row. One without a path has a row too."""
-        exists = found.log_probabilities > -np.inf
-        owners, ranks = np.nonzero(exists | (np.arange(exists.shape[1]) == 0))
-        firsts, lengths = self.batch.offsets[owners], (self.batch.lengths * self.has_path)[owners]
+        has_row = found.log_probabilities > -np.inf
+        has_row[:, 0] = True
+        owners, ranks = np.nonzero(has_row)
+        shown_ranks = np.where(self.has_path[owners], ranks + 1, 0)
+        firsts, lengths = self.batch.offsets[owners], self._path_lengths[owners]
         rows = zip(ranks.tolist(), firsts.tolist(), (firsts + lengths).tolist(), strict=True)
         states = np.concatenate([found.states[rank, first:stop] for rank, first, stop in rows])
         return owners, {
@@ -111,6 +123,6 @@ class Decoding:
             "length": self.batch.lengths[owners],
             "log_probability": found.log_probabilities[owners, ranks],
             "states": PathColumn(Coded(self.encoded.model.states, states), offsets_of(lengths)),
-            "rank": [rank or None for rank in ((ranks + 1) * self.has_path[owners]).tolist()],
+            "rank": [rank or None for rank in shown_ranks.tolist()],
             "share": found.shares[owners, ranks],
         }

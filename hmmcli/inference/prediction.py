@@ -1,27 +1,26 @@
 """What comes after sequences."""
 
-import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cache
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, index_type
+from hmmcli.arrays import Floats, index_type
 from hmmcli.data.encoding import Encoded, encode
-from hmmcli.data.evidence import ChannelTable, as_context
+from hmmcli.data.observations import as_context
 from hmmcli.data.python import Data, as_batch
-from hmmcli.data.sequences import EITHER, Batch, Coded
+from hmmcli.data.sequences import Batch, Coded
 from hmmcli.engine.forward import filtered
 from hmmcli.engine.problem import Evidence, Problem, RowSequences
 from hmmcli.errors import check_range
 from hmmcli.inference.columns import ByName, Columns, Record, values_of
-from hmmcli.model import Channel, Model
+from hmmcli.inference.next_symbols import NextSymbol, Ranking, likeliest_steps
+from hmmcli.model import Model
 from hmmcli.model.expansion import folded
-from hmmcli.model.rows import END, UNKNOWN
+from hmmcli.model.rows import END
 
-_BLOCK_CELLS = 1 << 20
-Ranking = list[tuple[str, float]]
+Contexts = tuple[tuple[int, ...], ...]  # for each channel, its last symbols, the latest first
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,17 +34,18 @@ class Prediction:
         return self.encoded.batch
 
     def tables(self) -> Iterator[Columns]:
-        rankings: list[Any] = [ranking or [("", np.nan)] for ranking in self.next]
-        owners = np.arange(len(rankings)).repeat(list(map(len, rankings)))
+        rows: list[tuple[int, int | None, str, float]] = []
+        for sequence, ranking in enumerate(self.next):
+            if not ranking:  # an impossible sequence has a row too
+                rows.append((sequence, None, "", np.nan))
+            for rank, (symbol, probability) in enumerate(ranking, 1):
+                rows.append((sequence, rank, symbol, probability))
+        owners = np.array([sequence for sequence, _, _, _ in rows])
         yield {
             "id": Coded(self.batch.ids, owners),
-            "rank": [
-                rank + 1 if name else None
-                for some in rankings
-                for rank, (name, _) in enumerate(some)
-            ],
-            "symbol": [name for ranking in rankings for name, _ in ranking],
-            "probability": np.array([chance for ranking in rankings for _, chance in ranking]),
+            "rank": [rank for _, rank, _, _ in rows],
+            "symbol": [symbol for _, _, symbol, _ in rows],
+            "probability": np.array([probability for _, _, _, probability in rows]),
             "state": ByName(self.encoded.model.states, self.states[owners]),
         }
 
@@ -69,25 +69,18 @@ def predict(
     check_range("top", top, 1)
     encoded = encode(model, as_batch(data, model), missing, unknown)
     problem = encoded.problem(jobs)
-    now = filtered(problem)
-    ends = np.zeros(len(now)) if model.end is None else np.minimum(now @ problem.chain.end, 1)
+    now = filtered(problem)  # sequence × node, at the last token
+    ends = np.minimum(now @ problem.chain.end, 1) if model.has_end else np.zeros(len(now))
+    # P(the sequence goes on, and to this state)
     ahead = folded(model, filtered(_one_token_on(problem))) * (1 - ends[:, None])
-    lasts = problem.sequences.rows[problem.sequences.offsets[1:] - 1]
-    recent = [each[:-1, lasts] for each in encoded.observations.outcomes]
-    _, histories = np.unique(np.vstack([*recent, np.zeros(len(now))]), False, True, axis=1)
-    histories = histories.ravel()
-    rankings: list[Ranking] = [[] for _ in now]
-    order = histories.argsort(kind="stable")
-    for alike in np.split(order, np.bincount(histories).cumsum()[:-1]):
-        tables = [
-            _next_table(c, each[:, alike[0]])
-            for c, each in zip(model.channels, recent, strict=True)
-        ]
-        for at, ranking in zip(
-            alike.tolist(), _ranked(model, tables, ahead[alike], top), strict=True
-        ):
-            ranking += [(END, float(ends[at]))] * bool(ends[at])
-            rankings[at] = sorted(ranking, key=lambda pair: -pair[1])[:top]
+
+    rankings = _next_steps(encoded, ahead, top)
+    for ranking, end in zip(rankings, ends.tolist(), strict=True):
+        if end:
+            ranking.append((END, end))
+        ranking.sort(key=lambda pair: -pair[1])
+        del ranking[top:]
+
     states = np.minimum(folded(model, now), 1)
     states[~now.any(axis=1)] = np.nan
     return Prediction(encoded, rankings, states)
@@ -96,56 +89,36 @@ def predict(
 def _one_token_on(problem: Problem) -> Problem:
     """With a missing token after each sequence."""
     evidence, sequences = problem.evidence, problem.sequences
-    table = np.column_stack(
-        [evidence.table, np.full(len(evidence.table), float(not evidence.in_logs))]
-    )
-    rows = np.insert(
-        sequences.rows.astype(index_type(table.shape[1])), sequences.offsets[1:], table.shape[1] - 1
-    )
+    states, missing_row = evidence.table.shape
+    certain = 0.0 if evidence.in_logs else 1.0
+    table = np.column_stack([evidence.table, np.full(states, certain)])
+    rows = sequences.rows.astype(index_type(missing_row + 1))
+    rows = np.insert(rows, sequences.offsets[1:], missing_row)
     longer = RowSequences(rows, sequences.offsets + np.arange(len(sequences.offsets)))
     return replace(problem, evidence=Evidence(table, evidence.in_logs), sequences=longer)
 
 
-def _next_table(channel: Channel, recent: Ints) -> Floats:
-    """State × (symbol, then any unknown one), after these outcomes, the latest first."""
-    known, context = len(channel.symbols), as_context(recent, channel)
-    outcomes = np.vstack(
-        [np.arange(channel.outcomes), context[:, None].repeat(channel.outcomes, 1)]
-    )
-    table = ChannelTable(channel, outcomes).table()
-    return np.column_stack([table[:, :known], table[:, known:].sum(axis=1)])
+def _next_steps(encoded: Encoded, ahead: Floats, top: int) -> list[Ranking]:
+    """Each sequence's candidates. Those that end in the same context are taken together."""
+    next_symbol = cache(NextSymbol)  # groups may differ in only one of their channels
+    rankings: list[Ranking] = [[] for _ in ahead]
+    for contexts, sequences in _by_final_context(encoded).items():
+        channels = list(map(next_symbol, encoded.model.channels, contexts))
+        found = likeliest_steps(channels, ahead[sequences], top)
+        for sequence, ranking in zip(sequences, found, strict=True):
+            rankings[sequence] = ranking
+    return rankings
 
 
-def _ranked(model: Model, tables: list[Floats], ahead: Floats, top: int) -> Iterator[Ranking]:
-    names = [(*channel.symbols, UNKNOWN) for channel in model.channels]
-    if len(tables) > 1:
-        yield from (_best_steps(names, tables, states, top) for states in ahead)
-        return
-    for block in np.array_split(ahead, len(ahead) * len(names[0]) // _BLOCK_CELLS + 1):
-        chances = np.minimum(block @ tables[0], 1)
-        count = min(top, chances.shape[1])
-        cutoffs = np.maximum(np.partition(chances, -count)[:, -count], 5e-324)
-        for row, cutoff in zip(chances, cutoffs, strict=True):
-            best = (row >= cutoff).nonzero()[0]
-            yield list(zip([names[0][at] for at in best.tolist()], row[best].tolist(), strict=True))
-
-
-def _best_steps(
-    names: list[tuple[str, ...]], tables: list[Floats], states: Floats, top: int
-) -> Ranking:
-    """A best-first search, a channel at a time. The channels still open count at their best."""
-    peaks = np.array([np.ones(len(states)), *(table.max(axis=1) for table in tables[:0:-1])])
-    at_most = peaks.cumprod(axis=0)[::-1]  # what those after each channel can give, by state
-    found: Ranking = []
-    partial: list[tuple[float, int, tuple[int, ...]]] = [(-1.0, 0, ())]  # of equals, the longest
-    while partial and len(found) < top:
-        loss, _, chosen = heapq.heappop(partial)
-        if (depth := len(chosen)) == len(tables):
-            step = EITHER.join(each[at] for each, at in zip(names, chosen, strict=True))
-            found.append((step, -loss))
-            continue
-        so_far = (table[:, at] for table, at in zip(tables, chosen, strict=False))
-        bounds = np.minimum(np.prod([states, *so_far, at_most[depth]], axis=0) @ tables[depth], 1)
-        for at in np.flatnonzero(bounds).tolist():
-            heapq.heappush(partial, (-float(bounds[at]), -depth, (*chosen, at)))
-    return found
+def _by_final_context(encoded: Encoded) -> dict[Contexts, list[int]]:
+    observations = encoded.observations
+    last_rows = observations.sequences.rows[observations.sequences.offsets[1:] - 1]
+    by_channel = []
+    for channel, outcomes in zip(encoded.model.channels, observations.outcomes, strict=True):
+        # The last token joins the context, and the oldest one leaves it.
+        contexts = as_context(outcomes[:-1, last_rows], channel)
+        by_channel.append(map(tuple, contexts.T.tolist()))
+    groups: dict[Contexts, list[int]] = {}
+    for sequence, final in enumerate(zip(*by_channel, strict=True)):
+        groups.setdefault(final, []).append(sequence)
+    return groups

@@ -15,7 +15,7 @@ from hmmcli.model import Model, group_of
 if TYPE_CHECKING:
     from hmmcli.inference.paths import Decoding
 
-_CONFUSIONS = 10
+_CONFUSIONS = 10  # the commonest are listed
 NO_ANSWER = ""
 
 
@@ -31,8 +31,10 @@ def _retrieval(right: float, predicted: float, labelled: float) -> dict[str, flo
     }
 
 
-def _tallied(texts: Coded, weights: Floats | None) -> dict[str, Any]:
-    counts = np.bincount(texts.codes, weights, len(texts.names)).tolist()
+def _tallied(texts: Coded, positions: Ints, weights: Floats | None) -> dict[str, Any]:
+    """How often each text stands at these positions."""
+    weights = None if weights is None else weights[positions]
+    counts = np.bincount(texts.codes[positions], weights, len(texts.names)).tolist()
     return {name: count for name, count in zip(texts.names, counts, strict=True) if count}
 
 
@@ -54,12 +56,11 @@ class Confusions:
         self.pairs: Counter[tuple[str, str]] = Counter()
 
     def add(self, labels: Coded, predicted: Coded, weights: Floats | None) -> None:
-        left, right, codes = distinct_pairs(
+        label_codes, predicted_codes, pair_codes = distinct_pairs(
             labels.codes, len(labels.names), predicted.codes, len(predicted.names)
         )
-        for label, prediction, count in zip(
-            left, right, np.bincount(codes, weights).tolist(), strict=True
-        ):
+        counts = np.bincount(pair_codes, weights).tolist()
+        for label, prediction, count in zip(label_codes, predicted_codes, counts, strict=True):
             self.pairs[labels.names[label], predicted.names[prediction]] += count
 
     @property
@@ -90,19 +91,45 @@ class Confusions:
         }
 
 
+class _SpanCounts:
+    """By type. A span is right if a labelled one has its start, its stop and its type."""
+
+    def __init__(self) -> None:
+        self.right: Counter[str] = Counter()
+        self.predicted: Counter[str] = Counter()
+        self.labelled: Counter[str] = Counter()
+
+    def add(self, labels: Coded, predicted: Coded, offsets: Ints, weights: Floats | None) -> None:
+        true_starts, true_stops = spans.find_spans(*labels, offsets)
+        starts, stops = spans.find_spans(*predicted, offsets)
+        true_types, types = labels.renamed(spans.type_of), predicted.renamed(spans.type_of)
+        shared, in_true, in_predicted = np.intersect1d(
+            true_starts, starts, assume_unique=True, return_indices=True
+        )
+        code_of = {name: code for code, name in enumerate(types.names)}
+        recoded = np.array([code_of.get(name, -1) for name in true_types.names])
+        has_same_type = recoded[true_types.codes[shared]] == types.codes[shared]
+        has_same_stop = true_stops[in_true] == stops[in_predicted]
+        self.right.update(_tallied(types, shared[has_same_type & has_same_stop], weights))
+        self.predicted.update(_tallied(types, starts, weights))
+        self.labelled.update(_tallied(true_types, true_starts, weights))
+
+    def overall(self) -> dict[str, float | None]:
+        return _retrieval(self.right.total(), self.predicted.total(), self.labelled.total())
+
+    def by_type(self) -> list[Any]:
+        return _by_name("type", self.right, self.predicted, self.labelled)
+
+
 class Score:
     """Of decoded states, and of the spans that they mark."""
 
     def __init__(self, model: Model) -> None:
-        self._states, self._has_spans = model.states, spans.mark_spans(model.states)
+        self._states = model.states
         self._composed = {normalize("NFC", state) for state in model.states}
         self._all, self._unknown = Confusions(), Confusions()
         self._names: set[str] = set()
-        self._spans: list[Counter[str]] = [
-            Counter(),
-            Counter(),
-            Counter(),
-        ]  # right, found, labelled
+        self._spans = _SpanCounts() if spans.mark_spans(model.states) else None
 
     def add(self, decoding: "Decoding") -> None:
         batch, predicted = decoding.batch, decoding.named(NO_ANSWER).composed()
@@ -118,37 +145,22 @@ class Score:
             self._unknown.add(
                 labels.select(at), predicted.select(at), None if weights is None else weights[at]
             )
-        if self._has_spans:
-            self._add_spans(labels, predicted, batch.offsets, weights)
-
-    def _add_spans(
-        self, labels: Coded, predicted: Coded, offsets: Ints, weights: Floats | None
-    ) -> None:
-        true, found = (spans.find_spans(*each, offsets) for each in (labels, predicted))
-        true_types, types = (each.renamed(spans.type_of) for each in (labels, predicted))
-        starts, in_true, in_found = np.intersect1d(true[0], found[0], True, True)
-        numbers = np.array([[*types.names, name].index(name) for name in true_types.names])
-        is_same = numbers[true_types.codes[starts]] == types.codes[starts]
-        right = starts[is_same & (true[1][in_true] == found[1][in_found])]
-        for tally, (texts, at) in zip(
-            self._spans, ((types, right), (types, found[0]), (true_types, true[0])), strict=True
-        ):
-            tally.update(_tallied(texts.select(at), None if weights is None else weights[at]))
+        if self._spans is not None:
+            self._spans.add(labels, predicted, batch.offsets, weights)
 
     def check(self) -> None:
         remedy = f"The states are {listed(self._states)}. Choose the labels with --state-column."
         self._all.check_some_label_is(self._names, "a state of the model", remedy)
 
     def fields(self) -> dict[str, Any]:
-        fields, unknown = self._all.fields("state"), self._unknown.pairs.total()
-        of_spans = _retrieval(*(tally.total() for tally in self._spans)) if self._has_spans else {}
-        return {
-            **of_spans,
-            "accuracy": fields["accuracy"],
-            "known_accuracy": _share(
-                self._all.right - self._unknown.right, self._all.pairs.total() - unknown
-            ),
+        of_states = self._all.fields("state")
+        unknown = self._unknown.pairs.total()
+        known = self._all.pairs.total() - unknown
+        fields: dict[str, Any] = {
+            "accuracy": of_states["accuracy"],
+            "known_accuracy": _share(self._all.right - self._unknown.right, known),
             "unknown_accuracy": _share(self._unknown.right, unknown),
-            **({"by_type": _by_name("type", *self._spans)} if self._has_spans else {}),
-            **fields,
         }
+        if self._spans is not None:
+            fields = self._spans.overall() | fields | {"by_type": self._spans.by_type()}
+        return fields | of_states

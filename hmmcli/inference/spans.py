@@ -30,18 +30,15 @@ class Spans:
         starts, stops = spans.find_spans(*states, batch.offsets)
         owners = batch.offsets.searchsorted(starts, "right") - 1
         tokens = batch.channels[0].texts()
-        between = (
-            "" if self.decoding.encoded.model.reads_characters or batch.format == "chars" else " "
-        )
+        are_characters = self.decoding.encoded.model.reads_characters or batch.format == "chars"
+        between = "" if are_characters else " "
+        bounds = zip(starts.tolist(), stops.tolist(), strict=True)
         yield {
             "id": Coded(batch.ids, owners),
             "start": starts - batch.offsets[owners] + 1,
             "end": stops - batch.offsets[owners],
             "type": Coded(list(map(spans.type_of, states.names)), states.codes[starts]),
-            "text": [
-                between.join(tokens[a:b])
-                for a, b in zip(starts.tolist(), stops.tolist(), strict=True)
-            ],
+            "text": [between.join(tokens[start:stop]) for start, stop in bounds],
         }
 
     def records(self) -> Iterator[Record]:

@@ -9,7 +9,7 @@ from hmmcli.arrays import Flags, Floats
 from hmmcli.data.encoding import Encoded
 from hmmcli.data.sequences import Batch
 from hmmcli.model import Model
-from hmmcli.model.constraints import Constraints
+from hmmcli.model.parameters import Parameters
 
 if TYPE_CHECKING:
     from hmmcli.inference.evaluation import Evaluation
@@ -17,15 +17,19 @@ if TYPE_CHECKING:
 
 QUANTILES = (0, 0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 1)
 KEPT_SCORES = 500_000
-_NAMED = 10
+_NAMED = 10  # the sequences that one warning names
 _GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ / φ, whose multiples spread evenly in no cycle
 
 
 class Sizes:
+    """How much data there was."""
+
     def __init__(self) -> None:
-        self.sequences = self._unknown = self._steps = 0
-        self.tokens: float = 0
-        self._length: float = 0
+        self.sequences = 0
+        self.tokens: float = 0  # those observed, each counted by its sequence's weight
+        self._length: float = 0  # likewise, with the missing ones
+        self._steps = 0  # all tokens, and those unknown, each counted once
+        self._unknown = 0
 
     def add(self, encoded: Encoded) -> None:
         self.sequences += len(encoded.batch)
@@ -60,14 +64,17 @@ class Mentions:
 
     def __str__(self) -> str:
         more = f" and {self.count - len(self._ids):,} more" if self.count > len(self._ids) else ""
-        return f"sequence{'s' * (self.count > 1)} {', '.join(self._ids)}{more}"
+        noun = "sequences" if self.count > 1 else "sequence"
+        return f"{noun} {', '.join(self._ids)}{more}"
 
 
 class Quantiles:
     """Exact for up to `most` scores, and beyond that from a random sample of them."""
 
     def __init__(self, most: int = KEPT_SCORES) -> None:
-        self._most, self._kept_share, self._count = most, 1.0, 0
+        self._most = most
+        self._kept_share = 1.0
+        self._count = 0  # of the scores kept
         self._scores: list[Floats] = []
         self._lots: list[Floats] = []  # a score is kept while its lot is under the kept share
         self._extremes = np.array([np.inf, -np.inf])
@@ -104,8 +111,11 @@ class Quantiles:
 
 class EvaluationSummary:
     def __init__(self, model: Model) -> None:
-        self._model, self._sizes, self._quantiles = model, Sizes(), Quantiles()
-        self._impossible, self._log_likelihood = 0, 0.0
+        self._model = model
+        self._sizes = Sizes()
+        self._quantiles = Quantiles()
+        self._impossible = 0
+        self._log_likelihood = 0.0
 
     def add(self, evaluation: "Evaluation") -> None:
         self._sizes.add(evaluation.encoded)
@@ -131,8 +141,10 @@ class EvaluationSummary:
 
 class DecodingSummary:
     def __init__(self) -> None:
-        self.without_path, self.improbable = Mentions(), Mentions()
-        self._sizes, self._log_probability = Sizes(), 0.0
+        self.without_path = Mentions()
+        self.improbable = Mentions()  # whose likeliest states make an impossible path
+        self._sizes = Sizes()
+        self._log_probability = 0.0
 
     def add(self, decoding: "Decoding") -> None:
         self._sizes.add(decoding.encoded)
@@ -151,7 +163,7 @@ class DecodingSummary:
 
 
 def information_criteria(model: Model, log_likelihood: float, tokens: float) -> dict[str, float]:
-    parameters = Constraints(model).free_parameters()
+    parameters = Parameters(model).free_count()
     return {
         "free_parameters": parameters,
         "aic": 2 * parameters - 2 * log_likelihood,

@@ -24,9 +24,8 @@ def working(
         )
         raise UserError(problem, "Use decode --posteriors.")
     limits.check_trace(int(batch.offsets[-1]), len(model.states), batch.source)
-    whole, tables = (
-        encoded.problem(1),
-        textbook.viterbi_tables if of_viterbi else textbook.forward_backward,
-    )
+    whole = encoded.problem(jobs=1)
+    tables_of = textbook.viterbi_tables if of_viterbi else textbook.forward_backward
     for at in range(len(batch)):
-        yield tables(replace(whole, sequences=whole.sequences.select(np.array([at]))))
+        alone = whole.sequences.select(np.array([at]))
+        yield tables_of(replace(whole, sequences=alone))

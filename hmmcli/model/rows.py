@@ -1,61 +1,83 @@
-"""A model's parts as named rows, for people to read."""
+"""A model's tables as named rows, for people to read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats
-from hmmcli.model import SECOND_ORDER, START, Model, Part
+from hmmcli.arrays import Floats, Ints
+from hmmcli.model import Key, Model
+from hmmcli.model.tables import Table
 
 END, UNKNOWN, BACKOFF = "<end>", "<unknown>", "<back off>"
 
 
-class Rows(NamedTuple):
+class NamedRows(NamedTuple):
     title: str
     names: list[str]
     columns: list[str]
-    numbers: Floats
+    table: Table
+    shown: Ints  # among the table's rows
     hidden: int  # further rows
 
+    def each_in_full(self) -> Iterator[Floats]:
+        """One at a time, since all of a large tagger's would not fit."""
+        for row in self.shown:
+            yield self.table.matrix(np.array([row]))[0]
 
-def named_rows(model: Model, part: Part, numbers: Floats, states: Sequence[int], most: int) -> Rows:
-    """Some rows of these states. `numbers` are the part's probabilities, or counts for them."""
-    entries, size = model.entries(part), len(model.states)
-    if entries.rows is None:
-        owners = entries.states.ravel()
-    else:
-        _, firsts, rows = np.unique(entries.rows, True, True)
-        owners = entries.states[firsts]
-    wanted = np.isin(owners, [*states, -1])
-    if part == SECOND_ORDER:
-        wanted &= model.parts()[part][:, -1] < 1
-    shown = np.flatnonzero(wanted)[:most]
-    names = [model.states[at] for at in owners[shown]]
-    title, columns = "Transitions", [*model.states, *[END] * (model.end is not None), BACKOFF]
-    if part == START:
-        title, names = "Start", ["start"]
-    elif part == SECOND_ORDER:
-        title = "Transitions after two states"
-        names = [
-            f"{model.states[at // size]} {name}" for at, name in zip(shown, names, strict=True)
-        ]
-    elif part.kind == "emissions":
-        channel = model.channels[part.channel]
-        title = "Emissions" + f" of {channel.name}" * bool(channel.name)
-        columns = [*channel.symbols, *channel.classes, BACKOFF]
-        if part.history:
-            title += " after a symbol" if part.history == 1 else f" after {part.history} symbols"
-            earlier = channel.listed_after(part.history)[0][:, firsts[shown]].T
-            contexts = (" ".join(channel.symbols[at] for at in each) for each in earlier)
-            names = [
-                f"{name} after {context}" for name, context in zip(names, contexts, strict=True)
-            ]
-        elif channel.contexts:
-            title += ", without a context"
-    if entries.rows is None:
-        table = numbers[shown]
-    else:
-        table, kept = np.zeros((len(shown), len(columns))), np.isin(rows, shown)
-        table[shown.searchsorted(rows[kept]), entries.columns[kept]] = numbers[kept]
-    return Rows(title, names, columns[: table.shape[1]], table, int(wanted.sum()) - len(shown))
+
+def named_rows(
+    model: Model, key: Key, numbers: Floats, states: Sequence[int], most: int
+) -> NamedRows:
+    """Some rows of these states. `numbers` are the table's probabilities, or counts for them."""
+    table = model.tables[key]
+    is_wanted = np.isin(table.cells.row_states, states) | (not key.is_by_state)
+    if key.is_over_states and key.depth > 0:
+        is_wanted &= table.column(table.shape.outcomes) < 1  # or it says nothing of its own
+    wanted = np.flatnonzero(is_wanted)
+    shown = wanted[:most]
+    return NamedRows(
+        title=_title(model, key),
+        names=_row_names(model, key, shown),
+        columns=_column_names(model, key),
+        table=table.with_numbers(numbers),
+        shown=shown,
+        hidden=len(wanted) - len(shown),
+    )
+
+
+def _title(model: Model, key: Key) -> str:
+    title = key.part.capitalize()
+    if key.is_over_states:
+        return f"{title} after two states" if key.depth > 0 else title
+    channel = model.channels[key.channel]
+    if channel.name:
+        title += f" of {channel.name}"
+    if key.depth > 1:
+        return f"{title} after {key.depth} symbols"
+    if key.depth == 1:
+        return f"{title} after a symbol"
+    return f"{title}, without a context" if channel.context else title
+
+
+def _row_names(model: Model, key: Key, rows: Ints) -> list[str]:
+    if not key.is_by_state:
+        return [key.part]
+    cells = model.tables[key].cells
+    states = [model.states[at] for at in cells.row_states[rows]]
+    if not key.depth:
+        return states
+    alphabet = model.states if key.is_over_states else model.channels[key.channel].symbols
+    earlier = cells.shape.earlier(cells.row_histories[rows]).T
+    histories = [" ".join(alphabet[at] for at in history) for history in earlier]
+    pattern = "{history} {state}" if key.is_over_states else "{state} after {history}"
+    return [
+        pattern.format(state=state, history=history)
+        for state, history in zip(states, histories, strict=True)
+    ]
+
+
+def _column_names(model: Model, key: Key) -> list[str]:
+    shape, channel = model.tables[key].shape, model.channels[key.channel]
+    outcomes = [*model.states, END] if key.is_over_states else [*channel.symbols, *channel.classes]
+    return [*outcomes[: shape.outcomes], BACKOFF][: shape.width]

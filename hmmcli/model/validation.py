@@ -4,22 +4,23 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hmmcli import limits
 from hmmcli.alphabets import spelling
-from hmmcli.arrays import Floats
+from hmmcli.arrays import Floats, sums_by
 from hmmcli.errors import Notify, UserError, counted, quoted, suggestion
-from hmmcli.model import SECOND_ORDER, START, Channel, Model, Part, SparseTransitions
-from hmmcli.model.constraints import Constraints, fixed_by
+from hmmcli.model import SECOND_ORDER, START, TRANSITIONS, WIDER, Channel, Key, Model
+from hmmcli.model.constraints import fixed_by, unequally_tied_state
+from hmmcli.model.tables import Table
 
-_UNTOUCHED = 1e-9
-_RESCALED = 0.01 + 1e-12  # inclusive, whatever the rounding
+_UNTOUCHED = 1e-9  # a row whose sum is this near to 1 is left as it is
+_RESCALED = 0.01 + 1e-12  # and one this near is rescaled; inclusive, whatever the rounding
 
-Locate = Callable[[str | Part, int], str]  # from a key or a part, and a row, to `file:line`
+# From a file's key and an item of it, or from a table and a row of it, to `file:line`.
+Locate = Callable[[str | Key, int], str]
 
 
 def check_names(key: str, names: Sequence[str], locate: Locate) -> None:
@@ -42,28 +43,31 @@ def make_model(
     end: ArrayLike | None = None,
 ) -> Model:
     """A plain model from arrays, which are copied and checked as a file's would be."""
-
-    def numbers(key: str, values: ArrayLike, *shape: int) -> Floats:
-        try:
-            array = np.array(values, np.float64, order="C")
-        except (TypeError, ValueError):
-            array = np.empty(0)
-        if array.shape != shape:
-            raise UserError(
-                f"{key} is not an array of numbers of shape {shape}", "Give a row for each state."
-            )
-        return array
-
     size = len(states)
     limits.check_model_size(size, len(symbols))
+    starting = _copied("start", start, (size,))
+    leaving = _copied("transitions", transitions, (size, size))
+    emitting = _copied("emissions", emissions, (size, len(symbols)))
+    if end is not None:
+        leaving = np.column_stack([leaving, _copied("end", end, (size,))])
     model = Model(
-        tuple(map(str, states)),
-        numbers("start", start, size),
-        numbers("transitions", transitions, size, size),
-        (Channel(tuple(map(str, symbols)), numbers("emissions", emissions, size, len(symbols))),),
-        end=None if end is None else numbers("end", end, size),
+        states=tuple(map(str, states)),
+        state_tables={START: Table.of_matrix(starting), TRANSITIONS: Table.of_matrix(leaving)},
+        channels=(Channel(tuple(map(str, symbols)), (Table.of_matrix(emitting),)),),
     )
     return validated(model, lambda key, row: "", warnings.warn)
+
+
+def _copied(key: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    problem = f"{key} is not an array of numbers of shape {shape}"
+    error = UserError(problem, "Give a row for each state.")
+    try:
+        array = np.array(values, np.float64, order="C")
+    except (TypeError, ValueError):
+        raise error from None
+    if array.shape != shape:
+        raise error
+    return array
 
 
 def validated(model: Model, locate: Locate, notify: Notify) -> Model:
@@ -71,23 +75,24 @@ def validated(model: Model, locate: Locate, notify: Notify) -> Model:
     check_names("states", model.states, locate)
     for channel in model.channels:
         check_names("symbols", channel.symbols, locate)
+        if channel.tables[0].cells.is_dense:  # listed entries are held in full if they are many
+            where = locate("symbols", 0)
+            limits.check_model_size(len(model.states), channel.outcomes, where, is_dense=False)
         if channel.classes:
             _check_classes(channel.classes, locate)
     _check_stays(model, locate)
-    if isinstance(moves := model.transitions, SparseTransitions):
-        model = replace(model, transitions=_checked_sparse(model, moves, locate))
-    parts = model.parts()
-    parts = {part: _summing_to_one(model, part, parts[part], locate, notify) for part in parts}
-    model = model.with_parts(parts)
-    _check_constraints(model, locate)
+    _check_expandable(model, locate)
+    tables = {key: _summing_to_one(model, key, locate, notify) for key in model.tables}
+    model = model.with_tables(tables)
+    _check_fixed(model, locate)
+    _check_tied(model, locate)
     return read_only(model)
 
 
 def read_only(model: Model) -> Model:
-    """An edit in place would not reach `model.cache`."""
-    for numbers in (*model.parts().values(), model.start, model.end, model.transitions):
-        if isinstance(numbers, np.ndarray):
-            numbers.flags.writeable = False
+    """An edit in place would not reach what has been prepared from the model."""
+    for table in model.tables.values():
+        table.numbers.flags.writeable = False
     return model
 
 
@@ -128,23 +133,21 @@ def _check_stays(model: Model, locate: Locate) -> None:
         raise UserError(problem, "Shorten them, or bin the data.", locate("min_stay", 0))
 
 
-def _checked_sparse(model: Model, moves: SparseTransitions, locate: Locate) -> SparseTransitions:
-    if model.min_stay or model.second_order is not None:
+def _check_expandable(model: Model, locate: Locate) -> None:
+    is_full = WIDER not in model.state_tables and len(model.states) <= limits.DENSE_STATES
+    if not is_full and (model.min_stay or model.order > 1):
         problem = "min_stay and second_order need a full matrix of transitions"
         remedy = f"Use up to {limits.DENSE_STATES:,} states, and leave out `wider`."
         raise UserError(problem, remedy, locate("transitions", 0))
-    if moves.wider is None:
-        return moves
-    total = moves.wider.sum()
-    if not (moves.wider.min() >= 0 and abs(total - 1) <= _RESCALED):
-        raise UserError(f"wider sums to {total:.6g}, not 1", "Correct it.", locate("wider", 0))
-    return moves if abs(total - 1) <= _UNTOUCHED else replace(moves, wider=moves.wider / total)
 
 
-def _check_constraints(model: Model, locate: Locate) -> None:
+def _check_fixed(model: Model, locate: Locate) -> None:
     for row, address in enumerate(model.fixed):
         with _at(locate("fixed", row)):
             fixed_by(model, address)
+
+
+def _check_tied(model: Model, locate: Locate) -> None:
     groups: dict[str, int] = {}
     for row, group in enumerate(model.tied):
         for name in group:
@@ -155,59 +158,72 @@ def _check_constraints(model: Model, locate: Locate) -> None:
     if not groups:
         return
     with _at(locate("tied", 0)):
-        state = Constraints(model).unequal_tie()
+        state = unequally_tied_state(model)
     if state is not None:
         name = model.states[state]
         problem = f"the emissions of {quoted(name)} differ from those of the states tied to it"
         raise UserError(problem, "Give them the same row.", locate("tied", groups[name]))
 
 
-def _summing_to_one(
-    model: Model, part: Part, numbers: Floats, locate: Locate, notify: Notify
-) -> Floats:
-    entries = model.entries(part)
+def _summing_to_one(model: Model, key: Key, locate: Locate, notify: Notify) -> Table:
+    table = model.tables[key]
+    cells = table.cells
     with np.errstate(over="ignore", invalid="ignore"):
-        totals = entries.totals(numbers)
-    sums, states = totals.ravel(), entries.states.ravel()
+        sums = cells.row_totals(table.numbers)
+        negatives = cells.row_totals(table.numbers.clip(max=0))
+    is_improper = ~np.isfinite(sums) | (negatives < 0)
+    is_far = abs(sums - 1) > _RESCALED
+    is_off = abs(sums - 1) > _UNTOUCHED
 
-    def error(at: int, fault: str, remedy: str) -> UserError:
-        return UserError(f"{_subject(model, part, states[at])} {fault}", remedy, locate(part, at))
+    def error(row: int, fault: str, remedy: str) -> UserError:
+        subject = _subject(model, key, cells.row_states[row])
+        return UserError(f"{subject} {fault}", remedy, locate(key, row))
 
-    least = numbers.min(axis=1) if entries.rows is None else numbers
-    for at in np.flatnonzero(~((least >= 0) & (sums < np.inf))).tolist():
+    if key == WIDER and (is_improper | is_far).any():
+        raise UserError(f"wider sums to {sums[0]:.6g}, not 1", "Correct it.", locate("wider", 0))
+    if is_improper.any():
         fault = "include a negative value or one that is not a number"
-        raise error(at, fault, "A probability lies between 0 and 1.")
-    for at in np.flatnonzero(abs(sums - 1) > _RESCALED).tolist():
-        remedy = "Correct them, or use fractions such as 1/3."
-        if part.kind == "emissions" and not sums[at]:
-            remedy = (
-                "Every state must emit. A silent begin state "
-                "belongs in `start`, and a silent end state in `end`."
-            )
-        elif (
-            part != START
-            and numbers.ndim == 2
-            and np.allclose(numbers.sum(axis=0), 1, atol=_RESCALED)
-        ):
-            remedy = "The columns do: transpose the matrix, so that each row is one state's."
-        raise error(at, f"sum to {sums[at]:.6g}, not 1", remedy)
-    off = abs(totals - 1) > _UNTOUCHED
-    if not off.any():
-        return numbers
-    at = int(off.argmax())
-    others = (int(off.sum()) if entries.rows is None else len(set(entries.rows[off]))) - 1
-    also = f", as were {counted(others, 'more row')}" if others else ""
-    notify(str(error(at, f"sum to {sums[at]:.10g} and were rescaled{also}", "")))
-    return numbers / np.where(off, totals, 1)
+        raise error(int(is_improper.argmax()), fault, "A probability lies between 0 and 1.")
+    if is_far.any():
+        row = int(is_far.argmax())
+        raise error(row, f"sum to {sums[row]:.6g}, not 1", _remedy_for_sum(key, table, sums[row]))
+    if not is_off.any():
+        return table
+
+    if key != WIDER:
+        row, others = int(is_off.argmax()), int(is_off.sum()) - 1
+        also = f", as were {counted(others, 'more row')}" if others else ""
+        notify(str(error(row, f"sum to {sums[row]:.10g} and were rescaled{also}", "")))
+    divisors = np.where(is_off, sums, 1).repeat(cells.lengths)
+    return table.with_numbers(table.numbers / divisors)
 
 
-def _subject(model: Model, part: Part, state: int) -> str:
-    if part == START:
+def _remedy_for_sum(key: Key, table: Table, total: float) -> str:
+    if key.part == "emissions" and total == 0:
+        return (
+            "Every state must emit. A silent begin state "
+            "belongs in `start`, and a silent end state in `end`."
+        )
+    if key.is_by_state and not table.shape.backs_off:
+        column_sums = sums_by(table.cells.columns, table.numbers, table.shape.width)
+        if np.allclose(column_sums, 1, atol=_RESCALED):
+            return "The columns do: transpose the matrix, so that each row is one state's."
+    return "Correct them, or use fractions such as 1/3."
+
+
+def _subject(model: Model, key: Key, state: int) -> str:
+    """What a message calls one of a table's rows."""
+    if key == START:
         return "the start probabilities"
     owner = f"of state {quoted(model.states[state])}"
-    if part.kind == "transitions":
-        order = "second-order " * (part == SECOND_ORDER)
-        return f"the {order}transitions{' and end' * (model.end is not None)} {owner}"
-    channel = model.channels[part.channel]
-    extra = " after a context" if part.history else " and unknown classes" * bool(channel.classes)
-    return f"the emissions{extra} {owner}" + f" in {quoted(channel.name)}" * bool(channel.name)
+    if key.part == "transitions":
+        kind = "second-order transitions" if key == SECOND_ORDER else "transitions"
+        return f"the {kind} and end {owner}" if model.has_end else f"the {kind} {owner}"
+    channel = model.channels[key.channel]
+    if channel.name:
+        owner += f" in {quoted(channel.name)}"
+    if key.depth:
+        return f"the emissions after a context {owner}"
+    if channel.classes:
+        return f"the emissions and unknown classes {owner}"
+    return f"the emissions {owner}"

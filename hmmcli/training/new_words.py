@@ -1,4 +1,4 @@
-"""Learns the words that only unlabelled text has, for a tagger counted from a few labels.
+"""Learns the words that only unlabelled text has, for a tagger.
 
 Plain EM would use the states to model the raw text, and forget what the labels mean. Here only
 the new words' states are learnt. The constants were chosen within the training files.
@@ -9,58 +9,69 @@ from dataclasses import replace
 
 import numpy as np
 
-from hmmcli.arrays import normalised
-from hmmcli.model import Channel, Model, Part
-from hmmcli.model.constraints import Constraints
+from hmmcli.arrays import Floats, Ints, divided, sums_by
+from hmmcli.model import Channel, Model, emissions_key
+from hmmcli.model.parameters import Parameters
 from hmmcli.training.alphabet import with_words
 from hmmcli.training.em import priors
-from hmmcli.training.em.corpus import Workload
-from hmmcli.training.vocabulary import Census, in_natural_order
+from hmmcli.training.em.corpus import Corpus
+from hmmcli.training.vocabulary import Vocabulary, in_natural_order
 
 _ROUNDS = 3
 _SHARPNESS = 3  # a word mostly keeps to one state, so its shares are raised to this power
 _SPELLING = 1.0  # tokens that a word's spelling class counts for
-_TRANSITIONS = 20.0  # how much more the counted transitions weigh than the raw text's
+_TRANSITIONS = 20.0  # how much more the tagger's transitions weigh than the raw text's
 
 
-def with_new_words(model: Model, census: Census, missing: set[str]) -> Model:
+def with_new_words(model: Model, vocabulary: Vocabulary, missing: set[str]) -> Model:
     """Gives each word that the data repeats a symbol, with a share of its spelling class."""
     if model.mixed_words is not None:
         return model
-    return replace(
-        model,
-        channels=tuple(_extended(c, census, missing) if c.classes else c for c in model.channels),
-    )
+
+    def extended(channel: Channel) -> Channel:
+        if not channel.classes:
+            return channel
+        counts = vocabulary.tokens[channel.name]
+        words = in_natural_order(counts.keys() - channel.symbol_numbers.keys() - missing)
+        seen = np.array([counts[word] for word in words], np.float64)
+        return with_words(channel, words, seen, kept=seen > 1)
+
+    return replace(model, channels=tuple(map(extended, model.channels)))
 
 
-def _extended(channel: Channel, census: Census, missing: set[str]) -> Channel:
-    counts = census.tokens[channel.name]
-    words = in_natural_order(counts.keys() - channel.symbol_numbers.keys() - missing)
-    seen = np.array([counts[word] for word in words], np.float64)
-    return with_words(channel, words, seen, kept=seen > 1)
-
-
-def learnt(model: Model, known: list[int], data: Workload, frozen: Collection[str]) -> Model:
-    """`known` is how many of each channel's symbols the labelled data has."""
-    counts, constraints = data.expect(model), Constraints(model, frozen)
+def learnt(model: Model, known: list[int], corpus: Corpus, frozen: Collection[str]) -> Model:
+    """`known` is how many of each channel's symbols the tagger had before the new words."""
+    parameters = Parameters(model, frozen)
+    vector = parameters.initial
+    counts = corpus.e_step(parameters, vector)
     if counts.log_likelihood == -np.inf:
-        data.refuse_impossible(model)
-    prior, found = priors.anchored(model, counts, _TRANSITIONS, data.mean_weight), model
-    parts = [Part("emissions", 0, at) for at in range(len(known))]
-    # As joint counts, so that a word's share of its class can move between states.
-    joint = [
-        model.parts()[part] * (counts.parts[part].sum(axis=1, keepdims=True) + data.mean_weight)
-        for part in parts
-    ]
+        corpus.refuse_impossible(model)
+    anchor = priors.anchor(parameters, counts.entries, _TRANSITIONS, corpus.mean_weight)
+    # As joint counts of state and word, so that a word's share can move between states.
+    joint = vector * (parameters.totals(counts.entries) + corpus.mean_weight)
+    is_emission = parameters.is_in_part("emissions")
     for done in range(_ROUNDS):
-        counts = data.expect(found) if done else counts
-        weights = {p: n + prior[p] for p, n in counts.parts.items() if p.kind != "emissions"}
-        for part, before, first, channel in zip(parts, joint, known, model.channels, strict=True):
-            new = slice(first, len(channel.symbols))
-            guessed, seen = before[:, new].T, counts.parts[part][:, new].T / data.mean_weight
-            votes = normalised(normalised(seen) ** _SHARPNESS) * seen.sum(axis=1, keepdims=True)
-            votes += _SPELLING * normalised(guessed)
-            weights[part] = before.copy()
-            weights[part][:, new] = normalised(votes).T * guessed.sum(axis=1)
-        found = constraints.normalised(weights, model)
-    return found
+        if done:
+            counts = corpus.e_step(parameters, vector)
+        weights = np.where(is_emission, joint, counts.entries + anchor)
+        for number, channel in enumerate(model.channels):
+            columns = channel.tables[0].cells.columns
+            new = np.flatnonzero((columns >= known[number]) & (columns < len(channel.symbols)))
+            entries = parameters.places[emissions_key(number)].start + new
+            seen = counts.entries[entries] / corpus.mean_weight
+            weights[entries] = _moved(columns[new], joint[entries], seen)
+        vector = parameters.m_step(weights, parameters.initial)
+    return parameters.model(vector)
+
+
+def _moved(words: Ints, guessed: Floats, seen: Floats) -> Floats:
+    """Each word's guessed counts, moved towards the states in which it was seen."""
+
+    def totals(counts: Floats) -> Floats:
+        return sums_by(words, counts)[words]
+
+    def shares(counts: Floats) -> Floats:
+        return divided(counts, totals(counts))
+
+    votes = shares(shares(seen) ** _SHARPNESS) * totals(seen) + _SPELLING * shares(guessed)
+    return shares(votes) * totals(guessed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Annotated, get_args
+from typing import Annotated, Literal, get_args
 
 from hmmcli import limits
 from hmmcli.errors import (
@@ -15,8 +15,8 @@ from hmmcli.errors import (
 )
 from hmmcli.model import PARTS, Model
 from hmmcli.option_types import Context, End, Option, Order, Seed, Symbols, UseLabels
-from hmmcli.training.search.blanks import Topology
 
+Topology = Literal["full", "left-to-right", "forward"]
 _LARGEST_PSEUDOCOUNT = 1e15
 
 
@@ -115,14 +115,15 @@ class EMOptions:
     @property
     def is_search(self) -> bool:
         has_restarts = self.restarts is not None and self.restarts > 1
-        return self._starts_at_random or has_restarts
+        return self.is_blank or has_restarts
 
     @property
     def accelerated(self) -> bool:
         return self.is_search if self.accelerate is None else self.accelerate
 
     @property
-    def _starts_at_random(self) -> bool:
+    def is_blank(self) -> bool:
+        """Whether the model is made from nothing, by a search."""
         return self.init is None and self.states is not None
 
     def _check_values(self) -> None:
@@ -149,7 +150,7 @@ class EMOptions:
             raise UserError(f"--freeze knows no {quoted(part)}", suggestion(part, PARTS))
         if frozen == set(PARTS):
             raise UserError("everything is frozen, so there is nothing to learn", "Freeze less.")
-        if self._starts_at_random and frozen - {"start"}:
+        if self.is_blank and frozen - {"start"}:
             remedy = "Give the values with --init MODEL."
             raise UserError("--freeze would keep random numbers", remedy)
 
@@ -157,21 +158,19 @@ class EMOptions:
         if self.clusters > 1 and self.use_labels:
             raise UserError("labels name states, which --clusters would repeat", "Leave one out.")
         is_shaped = self.clusters > 1 or self.topology != "full"
-        if is_shaped and not self._starts_at_random:
+        if is_shaped and not self.is_blank:
             option = "--clusters" if self.clusters > 1 else "--topology"
             problem = f"{option} shapes a new model, and this one is given"
             raise UserError(problem, "Use --states alone.")
 
     def _check_against(self, model: Model) -> None:
-        context = max(len(channel.contexts) for channel in model.channels)
-        order = 1 if model.second_order is None else 2
         if self.states is not None and list(self.sizes) != [len(model.states)]:
             raise _at_odds("--states")
-        if self.context not in (None, context):
+        if self.context not in (None, model.context):
             raise _at_odds("--context")
-        if self.order not in (None, order):
+        if self.order not in (None, model.order):
             raise _at_odds("--order")
-        adds_end = self.end and model.end is None
+        adds_end = self.end and not model.has_end
         fixes_transitions = any(entry[0] == "transitions" for entry in model.fixed)
         if adds_end and (fixes_transitions or "transitions" in self.freeze):
             raise UserError("--end would change the frozen or fixed transitions", "Leave one out.")

@@ -12,10 +12,11 @@ from hmmcli.arrays import Flags, look_up, tally
 from hmmcli.data.encoding import missing_tokens
 from hmmcli.data.sequences import EITHER, UNLABELLED, Batch, Numerals
 from hmmcli.errors import UserError, listed
-from hmmcli.model import Channel, Context, Model
+from hmmcli.model import START, TRANSITIONS, Channel, Model, context_shape
+from hmmcli.model.tables import Cells, Shape, Table
 from hmmcli.model.validation import check_names
 
-_OF_CHARACTERS = {"chars", "segmented", "fasta"}
+_FORMATS_OF_CHARACTERS = {"chars", "segmented", "fasta"}
 
 
 def nothing_to_learn() -> UserError:
@@ -25,48 +26,60 @@ def nothing_to_learn() -> UserError:
 
 def in_natural_order(names: Iterable[str]) -> tuple[str, ...]:
     """Whole numbers by value, and then text: an order that the order of the data cannot change."""
-    return tuple(sorted(names, key=lambda name: (len(name) if name.isdecimal() else np.inf, name)))
+
+    def place(name: str) -> tuple[float, str]:
+        digits = len(name) if name.isdecimal() else np.inf
+        return digits, name
+
+    return tuple(sorted(names, key=place))
 
 
 @dataclass
-class Census:
+class Vocabulary:
+    """The tokens and labels that some data has."""
+
     tokens: dict[str, Counter[str]] = field(default_factory=dict)  # by channel
     labels: set[str] = field(default_factory=set)
     formats: set[str] = field(default_factory=set)
     columns: dict[str, tuple[str, ...]] = field(default_factory=dict)
     is_protein: bool = False
-    source: str = ""
-    label_column: int | None = None
+    source: str = ""  # the first file, for messages
+    label_column: int | None = None  # where a reader took the last column to hold the labels
 
     @classmethod
-    def of(cls, batches: Sequence[Batch], as_counted: bool = False) -> "Census":
-        """With `as_counted`, of only the tokens that have a label and a weight above 0."""
-        return cls.pooled(cls._of_batch(batch, as_counted) for batch in batches)
+    def of(cls, batches: Sequence[Batch], *, only_counted: bool = False) -> "Vocabulary":
+        """With `only_counted`, of the tokens that have a label and a weight above 0."""
+        return cls.pooled(cls._of_batch(batch, only_counted=only_counted) for batch in batches)
 
     @classmethod
-    def _of_batch(cls, batch: Batch, as_counted: bool) -> "Census":
-        kept = _counted_tokens(batch) if as_counted else slice(None)
+    def _of_batch(cls, batch: Batch, *, only_counted: bool) -> "Vocabulary":
+        kept = _counted_tokens(batch) if only_counted else slice(None)
         names = batch.channel_names if len(batch.channels) > 1 else ("",)
         tokens = {}
         for name, (texts, codes) in zip(names, batch.channels, strict=True):
             counts = Counter(dict(zip(texts, tally(codes[kept], len(texts)).tolist(), strict=True)))
-            tokens[name] = counts if isinstance(texts, Numerals) else +counts
-        labels = set(batch.labels.select(kept).names if batch.labels else ()) - {UNLABELLED}
-        column = batch.assumed_label_column if labels else None
-        facts = batch.columns, batch.protein, batch.source, column
-        return cls(tokens, labels, {batch.format}, *facts)
+            if not isinstance(texts, Numerals):  # an index is a symbol even if it never occurs
+                counts = Counter({text: count for text, count in counts.items() if count})
+            tokens[name] = counts
+        labels = set()
+        if batch.labels:
+            labels = set(batch.labels.select(kept).names) - {UNLABELLED}
+        return cls(
+            tokens=tokens,
+            labels=labels,
+            formats={batch.format},
+            columns=batch.columns,
+            is_protein=batch.protein,
+            source=batch.source,
+            label_column=batch.assumed_label_column if labels else None,
+        )
 
     @classmethod
-    def pooled(cls, parts: Iterable["Census"]) -> "Census":
+    def pooled(cls, parts: Iterable["Vocabulary"]) -> "Vocabulary":
+        """The first, with the others added to it."""
         whole, *others = parts
         for part in others:
-            if part.tokens.keys() != whole.tokens.keys():
-                problem = f"its channels differ from those of {whole.source}"
-                raise UserError(problem, f"Give every file {listed(whole.tokens)}.", part.source)
-            if len(columns := {whole.label_column, part.label_column} - {None}) > 1:
-                problem = "the files have different columns, so their last ones may not be labels"
-                remedy = f"If the wider has them, give --state-column {max(filter(None, columns))}."
-                raise UserError(problem, remedy, part.source)
+            whole._check_agrees_with(part)
             whole.label_column = whole.label_column or part.label_column
             for name, counts in part.tokens.items():
                 whole.tokens[name].update(counts)
@@ -75,55 +88,101 @@ class Census:
             whole.is_protein |= part.is_protein
         return whole
 
+    def _check_agrees_with(self, other: "Vocabulary") -> None:
+        if other.tokens.keys() != self.tokens.keys():
+            problem = f"its channels differ from those of {self.source}"
+            raise UserError(problem, f"Give every file {listed(self.tokens)}.", other.source)
+        ours, theirs = self.label_column, other.label_column
+        if ours is not None and theirs is not None and ours != theirs:
+            problem = "the files have different columns, so their last ones may not be labels"
+            remedy = f"If the wider has them, give --state-column {max(ours, theirs)}."
+            raise UserError(problem, remedy, other.source)
+
     @property
     def states(self) -> set[str]:
         """Those that the labels name, alone or as `A|B`."""
-        either = (label.split(EITHER) for label in self.labels)
-        return {name for some in either for name in (some if all(some) else [EITHER.join(some)])}
+        states = set()
+        for label in self.labels:
+            choices = label.split(EITHER)
+            if all(choices):
+                states.update(choices)
+            else:  # such as the tag `|` itself
+                states.add(label)
+        return states
 
     def symbols(
         self, channel: str, missing: Iterable[str], declared: Collection[str]
     ) -> tuple[str, ...]:
         counts, absent = self.tokens[channel], missing_tokens(missing)
-        seen = set(counts) - absent
         if self.formats == {"fasta"}:
-            seen, declared = (
-                dna.learnt_symbols(counts, self.is_protein, absent, declared, self.source),
-                (),
-            )
+            seen = dna.learnt_symbols(counts, self.is_protein, absent, declared, self.source)
+            declared = ()  # they are among those now
+        else:
+            seen = set(counts) - absent
         if not seen:
             raise nothing_to_learn()
         return in_natural_order(seen | set(declared))
 
-    def blank_channels(
-        self, states: int, context: int, missing: Iterable[str], declared: Collection[str]
-    ) -> tuple[Channel, ...]:
-        """Uniform, and with nothing listed after any context."""
-        channels, nothing = [], np.empty(0, np.int64)
+    def empty_model(
+        self,
+        states: tuple[str, ...],
+        *,
+        context: int,
+        has_end: bool,
+        missing: Iterable[str],
+        declared: Collection[str],
+    ) -> Model:
+        """Names and shapes, with no probabilities yet. That is enough to encode data by."""
+        size, channels = len(states), []
         for name in self.tokens:
             symbols = self.symbols(name, missing, declared)
-            check_names("symbols", symbols, lambda key, row: self.source)
-            limits.check_model_size(states, len(symbols), self.source, is_dense=False)
-            limits.check_context(context, len(symbols), self.source)
-            empty = Context(len(symbols) + 1, nothing, nothing, nothing, np.empty(0))
-            uniform = np.broadcast_to(1 / len(symbols), (states, len(symbols)))
-            channels.append(Channel(symbols, uniform, contexts=(empty,) * context, name=name))
-        return tuple(channels)
-
-    def blank_model(
-        self, states: tuple[str, ...], channels: tuple[Channel, ...], with_end: bool
-    ) -> Model:
-        size = len(states)
+            channels.append(self._empty_channel(name, symbols, size, context))
         check_names("states", states, lambda key, row: self.source)
+        state_tables = {
+            START: Table.empty(Shape(1, size)),
+            TRANSITIONS: Table.empty(Shape(size, size + has_end)),
+        }
         return Model(
             states,
-            np.full(size, 1 / size),
-            np.broadcast_to(1 / (size + with_end), (size, size)),
-            channels,
-            end=np.full(size, 1 / (size + 1)) if with_end else None,
-            reads_characters=self.formats <= _OF_CHARACTERS,
+            state_tables,
+            tuple(channels),
+            reads_characters=self.formats <= _FORMATS_OF_CHARACTERS,
             columns=self.columns,
         )
+
+    def blank_model(
+        self,
+        states: tuple[str, ...],
+        *,
+        context: int,
+        has_end: bool,
+        missing: Iterable[str],
+        declared: Collection[str],
+    ) -> Model:
+        """Uniform and dense, with nothing listed after any context."""
+        empty = self.empty_model(
+            states, context=context, has_end=has_end, missing=missing, declared=declared
+        )
+        for channel in empty.channels:
+            limits.check_model_size(len(states), len(channel.symbols), self.source)
+        plain = {key: table for key, table in empty.tables.items() if not key.depth}
+        return empty.with_tables({key: _uniform(table.shape) for key, table in plain.items()})
+
+    def _empty_channel(
+        self, name: str, symbols: tuple[str, ...], states: int, context: int
+    ) -> Channel:
+        check_names("symbols", symbols, lambda key, row: self.source)
+        size = len(symbols)
+        limits.check_model_size(states, size, self.source, is_dense=False)
+        limits.check_context(context, size, self.source)
+        shapes = [Shape(states, size)]
+        shapes += [context_shape(states, size, size, depth) for depth in range(1, context + 1)]
+        return Channel(symbols, tuple(map(Table.empty, shapes)), name=name)
+
+
+def _uniform(shape: Shape) -> Table:
+    cells = Cells.dense(shape)
+    return Table(cells, np.full(cells.size, 1 / shape.outcomes))
 
 
 def _counted_tokens(batch: Batch) -> Flags:

@@ -1,6 +1,7 @@
 """A model as heat maps."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,72 +12,77 @@ from hmmcli.display.models import busiest
 from hmmcli.display.plots import drawing, label
 from hmmcli.errors import Notify
 from hmmcli.inference.structure import StateProfile
-from hmmcli.model import Model
+from hmmcli.model import Channel, Model
 from hmmcli.model.rows import END
 
 _MOST_CELLS = 40  # along one side of a heat map
 _MOST_CHANNELS = 24
+_LEAST_SYMBOLS = 6  # of each channel, however many there are
+_MOST_NUMBERED_COLUMNS = 25  # in all the maps, with the gaps between them
+_LEAST_SHARE = 1e-6  # so that the symbols of a state that dies out are still ranked
+_DARK = 0.4  # the probability above which a cell needs white ink
+
+
+class _HeatMap(NamedTuple):
+    title: str
+    values: Floats  # state × column
+    columns: list[str]
 
 
 def plot_model(path: str, model: Model, profiles: Sequence[StateProfile], notify: Notify) -> None:
     shown, channels = busiest(profiles, _MOST_CELLS), model.channels[:_MOST_CHANNELS]
-    names, weights = (
-        [model.states[at] for at in shown],
-        np.array([profiles[at].share + 1e-6 for at in shown]),
-    )
-    leaving = model.leaving(shown)[:, [*shown, *[-1] * (model.end is not None)]]
-    maps = [
-        (
-            "Transitions" + f", {len(shown)} busiest states" * (len(shown) < len(model.states)),
-            leaving,
-            [*names, END],
-        )
-    ]
-    room = max(_MOST_CELLS // len(channels), 6)
-    for channel in channels:
-        emissions, symbols = (
-            channel.emissions[shown, : len(channel.symbols)],
-            np.arange(len(channel.symbols)),
-        )
-        title = label(channel.name) or "Emissions" + " without a context" * bool(channel.contexts)
-        if len(symbols) > room:
-            symbols, title = (
-                np.argsort(-weights @ emissions, kind="stable")[:room],
-                f"{title}, {room} commonest",
-            )
-        maps.append((title, emissions[:, symbols], [channel.symbols[at] for at in symbols]))
     if len(channels) < len(model.channels):
         notify(f"{path}: only the first {len(channels)} channels are drawn")
-    widths = [values.shape[1] + 1 for _, values, _ in maps]
-    with drawing(
-        path, min(3 + 0.55 * sum(widths), 16), min(1.8 + 0.5 * len(shown), 8), notify
-    ) as figure:
+    weights = np.zeros(len(model.states))
+    weights[shown] = [profiles[at].share + _LEAST_SHARE for at in shown]
+    room = max(_MOST_CELLS // len(channels), _LEAST_SYMBOLS)
+    maps = [_transitions(model, shown)]
+    maps += [_emissions(channel, shown, weights, room) for channel in channels]
+
+    names = [model.states[at] for at in shown]
+    widths = [len(each.columns) + 1 for each in maps]
+    inches_wide, inches_high = min(3 + 0.55 * sum(widths), 16), min(1.8 + 0.5 * len(shown), 8)
+    with drawing(path, inches_wide, inches_high, notify) as figure:
         panels = figure.subplots(1, len(maps), width_ratios=widths, sharey=True)
-        for axes, (title, values, columns) in zip(panels, maps, strict=True):
-            _heat_map(axes, title, values, names, columns, sum(widths) < 26)
+        for axes, heat_map in zip(panels, maps, strict=True):
+            _draw(axes, heat_map, names, is_numbered=sum(widths) <= _MOST_NUMBERED_COLUMNS)
         figure.colorbar(panels[-1].images[0], ax=panels, label="probability", fraction=0.02)
 
 
-def _heat_map(
-    axes: Axes, title: str, values: Floats, rows: list[str], columns: list[str], numbered: bool
-) -> None:
+def _transitions(model: Model, shown: list[int]) -> _HeatMap:
+    title, names = "Transitions", [*model.states, END]
+    if len(shown) < len(model.states):
+        title += f", {len(shown)} busiest states"
+    columns = [*shown, len(model.states)] if model.has_end else shown
+    return _HeatMap(title, model.leaving(shown)[:, columns], [names[at] for at in columns])
+
+
+def _emissions(channel: Channel, shown: list[int], weights: Floats, room: int) -> _HeatMap:
+    table, symbols = channel.tables[0], np.arange(len(channel.symbols))
+    title = label(channel.name)
+    if not title:
+        title = "Emissions without a context" if channel.context else "Emissions"
+    if len(symbols) > room:
+        symbols = np.argsort(-table.mixture(weights)[symbols], kind="stable")[:room]
+        title += f", {room} commonest"
+    values = np.column_stack([table.column(symbol)[shown] for symbol in symbols.tolist()])
+    return _HeatMap(title, values, [channel.symbols[at] for at in symbols])
+
+
+def _draw(axes: Axes, heat_map: _HeatMap, rows: list[str], *, is_numbered: bool) -> None:
+    title, values, columns = heat_map
     axes.imshow(
         values, cmap="Blues", norm=PowerNorm(0.5, 0, 1), aspect="auto", interpolation="nearest"
     )
-    labels = [*map(label, columns[: values.shape[1]])]
-    axes.set_xticks(
-        range(len(labels)), labels, rotation=90 * (max(map(len, labels)) > (6 if numbered else 1))
-    )
-    axes.set_yticks(range(len(rows)), [*map(label, rows)])
+    labels = [label(column) for column in columns]
+    longest_upright = 6 if is_numbered else 1
+    rotation = 90 if max(map(len, labels)) > longest_upright else 0
+    axes.set_xticks(range(len(labels)), labels, rotation=rotation)
+    axes.set_yticks(range(len(rows)), [label(row) for row in rows])
     axes.set_title(title, loc="left", size=9)
-    for (row, column), value in np.ndenumerate(values if numbered else np.empty((0, 0))):
-        ink = "white" if value > 0.4 else "black"
-        axes.text(
-            column,
-            row,
-            f"{value:.3g}" if value > 1e-3 else f"{value:.1g}",
-            ha="center",
-            va="center",
-            color=ink,
-            size=8,
-        )
+    if not is_numbered:
+        return
+    for (row, column), value in np.ndenumerate(values):
+        text = f"{value:.3g}" if value > 1e-3 else f"{value:.1g}"
+        ink = "white" if value > _DARK else "black"
+        axes.text(column, row, text, ha="center", va="center", color=ink, size=8)

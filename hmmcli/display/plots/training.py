@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 from hmmcli.display.plots import BLUE, GREY, ORANGE, drawing
 from hmmcli.errors import Notify
 from hmmcli.training.em.baum_welch import Iteration
-from hmmcli.training.unsupervised import Fit
+from hmmcli.training.fit import Fit
 
 _MARGIN = 0.05  # above and below the curves, as a share of their range
 

@@ -9,11 +9,10 @@ from hmmcli import limits
 from hmmcli.errors import Notify, UserError
 from hmmcli.formats import files
 from hmmcli.formats.extensions import MODEL, kind_of
-from hmmcli.formats.model_files.yaml_reader import read_yaml_model
 from hmmcli.formats.readers.text import display_name, read_chunks
 from hmmcli.model import Model
 
-_NUMBER_CHARACTERS = 30
+_NUMBER_CHARACTERS = 30  # at most, with its margin and punctuation
 
 
 def is_npz(path: str) -> bool:
@@ -31,9 +30,11 @@ def load(path: "str | os.PathLike[str]", notify: Notify = warnings.warn) -> Mode
     """A model from YAML or `.npz`. `notify` hears of rows that were rescaled."""
     path = os.fspath(path)
     if is_npz(path):
-        from hmmcli.formats.model_files.npz import read_npz_model
+        from hmmcli.formats.model_files.npz_reader import read_npz_model
 
         return read_npz_model(path, notify)
+    from hmmcli.formats.model_files.yaml_reader import read_yaml_model
+
     name, chunks, size = display_name(path), [], 0
     for chunk in read_chunks(path, "utf-8", encoding_remedy="Save the model as UTF-8."):
         chunks.append(chunk)
@@ -47,9 +48,10 @@ def save(model: Model, path: "str | os.PathLike[str]") -> None:
     """As `.npz` if the path ends so, and otherwise as YAML. An old file is replaced whole."""
     check_model_name(path := os.fspath(path))
     for channel in model.channels:  # whatever is saved must load
-        limits.check_model_size(len(model.states), channel.outcomes, path, is_dense=False)
+        held_in_full = channel.outcomes if channel.tables[0].cells.is_dense else 1
+        limits.check_model_size(len(model.states), held_in_full, path, is_dense=False)
     if is_npz(path):
-        from hmmcli.formats.model_files.npz import write_npz_model
+        from hmmcli.formats.model_files.npz_writer import write_npz_model
 
         with files.replacing(path) as stream:
             write_npz_model(model, stream)
@@ -67,15 +69,15 @@ def save(model: Model, path: "str | os.PathLike[str]") -> None:
 
 def check_room(path: str, model: Model) -> None:
     """Refuses, before training, a model that YAML might not hold afterwards."""
-    numbers = sum(map(np.count_nonzero, model.parts().values()))
-    # Training can leave a row sparse enough to be written with its names, but then half is gone.
+    if is_npz(path):
+        return
+    numbers = sum(np.count_nonzero(table.numbers) for table in model.tables.values())
     names = sum(len(symbol) for channel in model.channels for symbol in channel.symbols)
-    worst = max(
-        _NUMBER_CHARACTERS * numbers,
-        _NUMBER_CHARACTERS * numbers / 2
-        + names * min(len(model.states), numbers / len(model.symbols)),
-    )
-    if not is_npz(path) and worst + names > limits.YAML_CHARACTERS:
+    as_lists = _NUMBER_CHARACTERS * numbers
+    # Training can leave a row sparse enough to be written with its names, but then half is gone.
+    named_rows = min(len(model.states), numbers / len(model.symbols))
+    as_maps = as_lists / 2 + names * named_rows
+    if names + max(as_lists, as_maps) > limits.YAML_CHARACTERS:
         raise _too_large(path)
 
 

@@ -1,23 +1,21 @@
 """The versions of the model format."""
 
+from hmmcli import limits
 from hmmcli.errors import UserError, quoted
-from hmmcli.model import Model, SparseTransitions
+from hmmcli.formats.model_files.schema import fields_of
+from hmmcli.formats.model_files.sections import every_cut
+from hmmcli.model import Model
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def version_needed(model: Model) -> int:
-    """The oldest format that holds it, so that older programs can read what they understand."""
-    channel, moves = model.channels[0], model.transitions
-    is_richer = (
-        channel.name
-        or channel.contexts
-        or isinstance(moves, SparseTransitions)
-        or model.second_order is not None
-        or model.mixed_words is not None
-        or any((model.min_stay, model.fixed, model.tied, model.columns))
-    )
-    return 2 if is_richer else 1
+    """The oldest format that has its keys, so that older programs can read what they understand."""
+    versions = [field.version for field in fields_of(model)]
+    versions += [cut.section.version for cut in every_cut(model)]
+    if model.channels[0].name or len(model.states) > limits.DENSE_STATES:
+        versions.append(2)
+    return max(versions)
 
 
 def check_version(version: str, where: str) -> None:

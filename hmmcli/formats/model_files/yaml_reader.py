@@ -1,35 +1,42 @@
 """Reads a model from YAML."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from hmmcli import limits
-from hmmcli.arrays import Floats, sums_by
 from hmmcli.errors import Notify, UserError, listed, quoted, suggestion
-from hmmcli.formats.model_files.versions import check_version
-from hmmcli.formats.model_files.yaml_tree import Node, parse
-from hmmcli.formats.model_files.yaml_values import Entry, Listing, Names, Values
-from hmmcli.model import (
-    SECOND_ORDER,
-    START,
-    TRANSITIONS,
-    Channel,
-    Context,
-    Model,
-    Part,
-    SparseTransitions,
+from hmmcli.formats.model_files.schema import (
+    FIELDS,
+    STATE_SECTIONS,
+    Kind,
+    Section,
+    channel_sections,
 )
+from hmmcli.formats.model_files.sections import Listed, Sizes, tables_of
+from hmmcli.formats.model_files.versions import check_version
+from hmmcli.formats.model_files.yaml_fields import read_field
+from hmmcli.formats.model_files.yaml_tree import Node, parse
+from hmmcli.formats.model_files.yaml_values import Entry, Listing, Names, Path, Values
+from hmmcli.model import Channel, Key, Model
+from hmmcli.model.tables import Table
 from hmmcli.model.validation import check_names, validated
 
-CONTEXT_KEYS = ("after", *(f"after{depth}" for depth in range(2, limits.CONTEXT + 1)))
-_CHANNEL_KEYS = ("symbols", "emissions", "unknown", *CONTEXT_KEYS)
+_CHANNEL_KEYS = ("symbols", *(section.name for section in channel_sections(0)))
+_NEEDED_KEYS = [section.name for section in STATE_SECTIONS if section.is_needed]
+_NEEDED_IN_CHANNEL = [section.name for section in channel_sections(0) if section.is_needed]
+_OWN_KEYS = {each.name: each.version for each in STATE_SECTIONS} | {
+    each.name: each.version for each in FIELDS
+}
+# The commonest come first, since a message lists only a few.
 _KEYS = (
-    *("version", "states", "start", "transitions", "end", "unit", "training", *_CHANNEL_KEYS),
-    *("channels", "wider", "second_order", "second_order_end", "min_stay", "fixed", "tied"),
-    *("mixed_words", "columns"),
+    "version",
+    "states",
+    *(name for name, version in _OWN_KEYS.items() if version == 1),
+    *_CHANNEL_KEYS,
+    "channels",
+    *(name for name, version in _OWN_KEYS.items() if version > 1),
 )
 _TEXTBOOK_KEYS = {"pi": "start", "A": "transitions", "B": "emissions"}
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,])0,\d+(?![\d.])")
@@ -41,18 +48,27 @@ def read_yaml_model(text: str, source: str, notify: Notify) -> Model:
     try:
         return _Reader(parse(text, source), source).model(notify)
     except UserError as error:
-        number = error.where.removeprefix(f"{source}:")
-        line = "".join(text.split("\n")[int(number) - 1 :][:1]) if number.isdecimal() else ""
-        if "must emit" not in error.remedy and (comma := _DECIMAL_COMMA.search(line)):
+        comma = _DECIMAL_COMMA.search(_line_at_fault(error, text, source))
+        if comma and "must emit" not in error.remedy:
             remedy = f"If {comma[0]} has a decimal comma, write {comma[0].replace(',', '.')}."
             raise UserError(error.problem, remedy, error.where) from None
         raise
 
 
+def _line_at_fault(error: UserError, text: str, source: str) -> str:
+    number, lines = error.where.removeprefix(f"{source}:"), text.split("\n")
+    if number.isdecimal() and int(number) <= len(lines):
+        return lines[int(number) - 1]
+    return ""
+
+
 class _Reader(Values):
     def __init__(self, root: Node | str | None, source: str) -> None:
         super().__init__(source)
-        self._lines: dict[str | Part, Callable[[int], int]] = {}
+        # For messages: the lines of a key's items, and of a table's rows and the table itself.
+        self._item_lines: dict[str, list[int]] = {}
+        self._row_lines: dict[Key, dict[Path, int]] = {}
+        self._tables: dict[Key, Table] = {}
         if not isinstance(root, Node) or root.keys is None:
             problem = "the file is empty" if root is None else "this is not a model"
             remedy = "A model has the keys start, transitions and emissions; it comes before DATA."
@@ -61,23 +77,24 @@ class _Reader(Values):
         if "version" in typed:  # first, since a newer format may have keys that we do not know
             version = typed["version"]
             check_version(self.text(version, "version"), f"{source}:{version.line}")
-        self._keys = self._known(typed, _KEYS, ("start", "transitions"), root.line)
-        self._channels = {
-            name: self._known(
-                self.map(entry, "a channel"), _CHANNEL_KEYS, ("emissions",), entry.line
-            )
-            for name, entry in self.map(self._keys.get("channels"), "channels").items()
+        self._keys = self._known(typed, _KEYS, _NEEDED_KEYS, root.line)
+        self._channels = self._keys_by_channel() or {
+            "": self._known(typed, _KEYS, _NEEDED_IN_CHANNEL, root.line)
         }
-        for key in self._keys.keys() & _CHANNEL_KEYS if self._channels else ():
-            problem = f"a model with channels has no {key} of its own"
-            raise self.error(self._keys[key].line, problem, "Move it into a channel.")
-        if "" in self._channels:
+        self._states = self._declared(self._keys, "states") or self._inferred_states()
+
+    def _keys_by_channel(self) -> dict[str, Keys]:
+        channels = {}
+        for name, entry in self.map(self._keys.get("channels"), "channels").items():
+            typed = self.map(entry, "a channel")
+            channels[name] = self._known(typed, _CHANNEL_KEYS, _NEEDED_IN_CHANNEL, entry.line)
+        for key in _CHANNEL_KEYS:
+            if channels and key in self._keys:
+                problem = f"a model with channels has no {key} of its own"
+                raise self.error(self._keys[key].line, problem, "Move it into a channel.")
+        if "" in channels:
             raise self.error(self._keys["channels"].line, "a channel has no name", "Name it.")
-        self._channels = self._channels or {
-            "": self._known(typed, _KEYS, ("emissions",), root.line)
-        }
-        self._state_names = self._declared(self._keys, "states") or self._inferred_states()
-        self._states = Names.of(self._state_names, "state")
+        return channels
 
     def _known(self, typed: Keys, known: Sequence[str], needed: Sequence[str], line: int) -> Keys:
         keys: Keys = {}
@@ -98,51 +115,41 @@ class _Reader(Values):
         return keys
 
     def model(self, notify: Notify) -> Model:
-        keys, size = self._keys, len(self._state_names)
-        limits.check_model_size(size, 1, self.source, is_dense=False)
-        self._lines[START] = lambda _: keys["start"].line
-        unit = keys.get("unit", Entry("tokens", 0))
-        if unit.value not in ("tokens", "chars"):
-            raise self.error(unit.line, "unit is neither tokens nor chars", "Choose one.")
-        model = Model(
-            self._state_names,
-            self.vector(keys["start"], "start", self._states),
-            self._transitions(),
-            tuple(self._channel(at, *pair) for at, pair in enumerate(self._channels.items())),
-            end=self.vector(keys["end"], "end", self._states) if "end" in keys else None,
-            second_order=self._second_order(),
-            min_stay=self._stays(),
-            fixed=self._lists("fixed", "[[start], [emissions, STATE]]"),
-            tied=self._lists("tied", "[[STATE, STATE]]"),
-            reads_characters=unit.value == "chars",
-            mixed_words=self.names(keys["mixed_words"], "mixed_words")
-            if "mixed_words" in keys
-            else None,
-            columns={
-                key: self.names(e, key)
-                for key, e in self.map(keys.get("columns"), "columns").items()
-            },
-            training={
-                key: self.text(e, key)
-                for key, e in self.map(keys.get("training"), "training").items()
-            },
+        limits.check_model_size(len(self._states), 1, self.source, is_dense=False)
+        state_tables = self._state_tables()
+        channels = tuple(
+            self._channel(number, name, keys)
+            for number, (name, keys) in enumerate(self._channels.items())
         )
+        fields = {}
+        for field in FIELDS:
+            if field.name in self._keys:
+                fields[field.in_model] = read_field(self, field, self._keys[field.name])
+                self._remember_items(self._keys, field.name)
+        model = Model(self._states, state_tables, channels, **fields)
         return validated(model, self._locate, notify)
 
-    def _locate(self, key: str | Part, row: int) -> str:
-        if key in self._lines:
-            return f"{self.source}:{self._lines[key](row)}"
-        return f"{self.source}:{self._keys.get(str(key), self._root).line}"
+    def _locate(self, key: str | Key, row: int) -> str:
+        if isinstance(key, Key):
+            cells, lines = self._tables[key].cells, self._row_lines[key]
+            earlier = cells.shape.earlier(cells.row_histories[[row]])[:, 0].tolist()
+            line = lines.get((*earlier, int(cells.row_states[row])), lines[()])
+        elif items := self._item_lines.get(key):
+            line = items[min(row, len(items) - 1)]
+        else:
+            line = self._keys.get(key, self._root).line
+        return f"{self.source}:{line}"
 
-    def _remember(self, key: str | Part, entries: Sequence[Entry]) -> None:
-        if entries:
-            self._lines[key] = lambda row: entries[min(row, len(entries) - 1)].line
+    def _remember_items(self, keys: Keys, key: str) -> None:
+        if key in keys and isinstance(node := keys[key].value, Node) and node.lines:
+            self._item_lines[key] = node.lines
 
     def _declared(self, keys: Keys, key: str) -> tuple[str, ...]:
         if key not in keys:
             return ()
-        self._remember(key, self.items(keys[key], key))
-        check_names(key, names := self.names(keys[key], key), self._locate)
+        names = self.names(keys[key], key)
+        self._remember_items(keys, key)
+        check_names(key, names, self._locate)
         return names
 
     def _inner(self, entry: Entry, title: str) -> list[Node]:
@@ -178,134 +185,100 @@ class _Reader(Values):
                     )
         return names
 
-    def _matrix(self, part: Part, entry: Entry, listing: Listing, all_needed: bool) -> Listing:
-        """Adds a row for each state."""
-        rows = dict(self.rows(entry, part.kind, self._states))
-        absent = [name for at, name in enumerate(self._state_names) if at not in rows]
-        if absent and all_needed:
-            problem = f"{part.kind} has no row for {listed(absent)}"
-            raise self.error(entry.line, problem, "Add it, or check the spelling of the name.")
-        self._lines[part] = lambda state: rows.get(state, entry).line
-        for at, row in rows.items():
-            listing.add(at, row, f"the {part.kind} row of {quoted(self._state_names[at])}")
-        return listing
-
-    def _transitions(self) -> Floats | SparseTransitions:
-        size, wider = len(self._state_names), self._keys.get("wider")
-        listing = Listing(self, self._states, size if wider else None)
-        self._matrix(TRANSITIONS, self._keys["transitions"], listing, "end" not in self._keys)
-        if not wider and size <= limits.DENSE_STATES:
-            return listing.matrix(size)
-        sources, targets, numbers = listing.entries()
-        order = np.lexsort((targets, sources))
-        order = order[(targets[order] < size) & (numbers[order] > 0)]
-        moves = SparseTransitions(sources[order], targets[order], numbers[order])
-        by_state, owners = (
-            self._lines[TRANSITIONS],
-            np.append(moves.sources, np.tile(np.arange(size), 2)),
-        )
-        self._lines[TRANSITIONS] = lambda at: by_state(owners[at])
-        if not wider:
-            return moves
-        backoff = sums_by(sources, numbers * (targets == size), size)
-        return replace(moves, backoff=backoff, wider=self.vector(wider, "wider", self._states))
-
-    def _second_order(self) -> Floats | None:
-        pairs, ends = self._keys.get("second_order"), self._keys.get("second_order_end")
-        size, has_end = len(self._state_names), "end" in self._keys
-        if ends and not (pairs and has_end):
-            raise self.error(ends.line, "second_order_end needs second_order and end", "Add them.")
-        if pairs is None:
-            return None
-        limits.check_second_order(size, f"{self.source}:{pairs.line}")
-        listing = Listing(self, self._states, size + has_end)
-        for (before, state), row in self._nested(pairs, "second_order", [self._states] * 2):
-            listing.add(before * size + state, row, "a row of second_order")
-        rows, lines = (
-            listing.matrix(size**2),
-            dict(zip(listing.rows, listing.row_lines, strict=True)),
-        )
-        rows[np.setdiff1d(np.arange(size**2), listing.rows), -1] = 1
-        for before, row in self.rows(ends, "second_order_end", self._states) if ends else ():
-            rows[before * size : (before + 1) * size, size] = self.vector(
-                row, "second_order_end", self._states
-            )
-        self._lines[SECOND_ORDER] = lambda row: lines.get(row, pairs.line)
-        return rows
-
-    def _nested(
-        self, entry: Entry, title: str, levels: list[Names]
-    ) -> Iterator[tuple[tuple[int, ...], Entry]]:
-        for at, inner in self.rows(entry, title, levels[0]):
-            if len(levels) == 1:
-                yield (at,), inner
-            else:
-                yield from (
-                    ((at, *path), row) for path, row in self._nested(inner, title, levels[1:])
-                )
+    def _state_tables(self) -> dict[Key, Table]:
+        keys = self._keys
+        if "second_order_end" in keys and not ("second_order" in keys and "end" in keys):
+            problem = "second_order_end needs second_order and end"
+            raise self.error(keys["second_order_end"].line, problem, "Add them.")
+        if "second_order" in keys:
+            where = f"{self.source}:{keys['second_order'].line}"
+            limits.check_second_order(len(self._states), where)
+        sizes = Sizes(len(self._states), has_end="end" in keys, has_wider="wider" in keys)
+        sections = [section for section in STATE_SECTIONS if section.name in keys]
+        return self._read_tables(sections, keys, {Kind.STATE: self._states}, sizes)
 
     def _channel(self, number: int, name: str, keys: Keys) -> Channel:
-        symbols = self._declared(keys, "symbols") or self._inferred(
-            "symbols", self._inner(keys["emissions"], "emissions")
-        )
+        symbols = self._declared(keys, "symbols")
+        if not symbols:
+            symbols = self._inferred("symbols", self._inner(keys["emissions"], "emissions"))
         if not symbols:
             remedy = "Add `symbols: [a, b]`, in the order of the emissions' columns."
             raise self.error(keys["emissions"].line, "nothing names the symbols", remedy)
-        classes, size, names = (
-            self.map(keys.get("unknown"), "unknown"),
-            len(self._state_names),
-            Names.of(symbols, "symbol"),
-        )
-        outcomes = len(symbols) + len(classes)
-        limits.check_model_size(size, outcomes, self.source, is_dense=False)
-        self._remember("unknown", list(classes.values()))
-        known = self._matrix(
-            Part("emissions", 0, number), keys["emissions"], Listing(self, names), not classes
-        )
-        unknown = Listing(self, self._states)
-        for at, (label, row) in enumerate(classes.items()):
-            unknown.add(at, row, f"the class {quoted(label)}")
-        emissions = np.hstack([known.matrix(size), unknown.matrix(len(classes)).T])
-        deepest = max(
-            (depth for depth, key in enumerate(CONTEXT_KEYS, 1) if key in keys), default=0
-        )
-        limits.check_context(deepest, outcomes, self.source)
-        contexts = (
-            self._context(Part("emissions", depth + 1, number), keys, names, outcomes)
-            for depth in range(deepest)
-        )
-        return Channel(symbols, emissions, tuple(classes), tuple(contexts), name)
+        classes = tuple(self.map(keys.get("unknown"), "unknown"))
+        self._remember_items(keys, "unknown")
 
-    def _context(self, part: Part, keys: Keys, symbols: Names, outcomes: int) -> Context:
-        key, listing = CONTEXT_KEYS[part.history - 1], Listing(self, symbols, outcomes)
-        if key in keys:
-            for path, row in self._nested(
-                keys[key], key, [*[symbols] * part.history, self._states]
-            ):
-                listing.add(path, row, f"a row of {key}")
-        paths, columns, numbers = listing.entries()
-        kept = (numbers > 0) | (columns == outcomes)
-        *earlier, states = paths.reshape(-1, part.history + 1)[kept].T
-
-        def context(values: Floats) -> Context:
-            entries = np.array(earlier), states, columns[kept], values[kept]
-            return Context.after(len(symbols.numbers), outcomes, *entries)
-
-        self._lines[part] = lambda at: int(
-            context(np.repeat(listing.row_lines, listing.sizes)).probabilities[at]
+        sections = channel_sections(number)
+        context = max(section.table.depth for section in sections if section.name in keys)
+        limits.check_context(context, len(symbols) + len(classes), self.source)
+        tables = self._read_tables(
+            [section for section in sections if section.table.depth <= context],
+            keys,
+            names={Kind.STATE: self._states, Kind.SYMBOL: symbols, Kind.CLASS: classes},
+            sizes=Sizes(len(self._states), len(symbols), len(classes)),
         )
-        return context(numbers)
+        return Channel(symbols, tuple(tables.values()), classes, name)
 
-    def _stays(self) -> dict[str, int]:
-        entries = self.map(self._keys.get("min_stay"), "min_stay", "{island: 200}")
-        self._remember("min_stay", list(entries.values()))
-        for entry in entries.values():
-            if not re.fullmatch("[0-9]{1,18}", text := self.text(entry, "a stay")):
-                raise self.error(
-                    entry.line, f"a stay cannot be {quoted(text)}", "Give a whole number of tokens."
+    def _read_tables(
+        self,
+        sections: Sequence[Section],
+        keys: Keys,
+        names: Mapping[Kind, Sequence[str]],
+        sizes: Sizes,
+    ) -> dict[Key, Table]:
+        """A section that the file leaves out has no rows."""
+        numbered = {kind: Names.of(some, kind.value) for kind, some in names.items()}
+        found: dict[Section, Listed] = {}
+        for section in sections:
+            *levels, columns = (numbered[kind] for kind in section.axes)
+            shape, entry = sizes.shape(section.table), keys.get(section.name)
+            rows = self.nested_rows(entry, section.name, levels) if entry else {}
+            if entry and section.is_main:
+                lines = {path: row.line for path, row in rows.items()}
+                self._row_lines[section.table] = lines | {(): entry.line}
+                is_whole_table = shape.outcomes == len(columns.numbers)
+                if len(levels) == 1 and is_whole_table:
+                    self._check_every_state_has_a_row(section, entry, rows)
+            has_weights = section.is_main and shape.backs_off
+            listing = Listing(self, len(levels), columns, shape.outcomes if has_weights else None)
+            for path, row in rows.items():
+                listing.add(path, row, _row_title(section, path, names))
+            found[section] = listing.listed()
+        tables = tables_of(self._with_implied_weights(found, sizes), sizes)
+        self._tables |= tables
+        return tables
+
+    def _check_every_state_has_a_row(
+        self, section: Section, entry: Entry, rows: Mapping[Path, Entry]
+    ) -> None:
+        absent = [name for at, name in enumerate(self._states) if (at,) not in rows]
+        if absent:
+            problem = f"{section.name} has no row for {listed(absent)}"
+            raise self.error(entry.line, problem, "Add it, or check the spelling of the name.")
+
+    def _with_implied_weights(
+        self, found: Mapping[Section, Listed], sizes: Sizes
+    ) -> dict[Section, Listed]:
+        """A row after a history that only a later section mentions still backs off whole."""
+        result = dict(found)
+        for section, content in found.items():
+            if section.is_main or section.table.depth < 1:
+                continue
+            main = next(each for each in found if each.table == section.table)
+            given, column = self._row_lines[section.table], sizes.shape(section.table).outcomes
+            paths = map(tuple, content.places[:, content.numbers > 0].T.tolist())
+            weights = [(*path, column) for path in paths if path not in given]
+            if weights:
+                result[main] = found[main].joined(
+                    Listed(np.transpose(weights), np.ones(len(weights)))
                 )
-        return {name: int(str(entry.value)) for name, entry in entries.items()}
+        return result
 
-    def _lists(self, key: str, example: str) -> tuple[tuple[str, ...], ...]:
-        self._remember(key, items := self.items(self._keys.get(key), key, example))
-        return tuple(self.names(item, f"each item of {key}", example) for item in items)
+
+def _row_title(section: Section, path: Path, names: Mapping[Kind, Sequence[str]]) -> str:
+    if not path or section.columns is Kind.END:
+        return section.name
+    if section.table.depth:
+        return f"a row of {section.name}"
+    if section.columns is Kind.CLASS:
+        return f"the class {quoted(names[Kind.CLASS][path[0]])}"
+    return f"the {section.name} row of {quoted(names[Kind.STATE][path[0]])}"

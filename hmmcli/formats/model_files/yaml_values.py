@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints
+from hmmcli.arrays import Floats
 from hmmcli.errors import UserError, counted, listed, quoted, suggestion
+from hmmcli.formats.model_files.sections import Listed
 from hmmcli.formats.model_files.yaml_tree import Node
 
 _DECIMAL = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _NUMBER = re.compile(rf"\s*({_DECIMAL})\s*(?:/\s*({_DECIMAL})\s*)?")
 _PLAIN_DIGITS = re.compile(r"[0-9.eE+-]*")
+
+Path = tuple[int, ...]  # the states, symbols or class under which a row lies
 
 
 class Entry(NamedTuple):
@@ -91,10 +94,16 @@ class Values:
             self.places(node, title, names), map(Entry, node.values, node.lines), strict=True
         )
 
-    def vector(self, entry: Entry, title: str, names: Names) -> Floats:
-        listing = Listing(self, names)
-        listing.add(0, entry, title)
-        return listing.matrix(1)[0]
+    def nested_rows(self, entry: Entry, title: str, levels: Sequence[Names]) -> dict[Path, Entry]:
+        """The rows inside so many levels of lists or maps."""
+        rows: dict[Path, Entry] = {(): entry}
+        for names in levels:
+            rows = {
+                (*path, at): inner
+                for path, outer in rows.items()
+                for at, inner in self.rows(outer, title, names)
+            }
+        return rows
 
     def numbers(self, texts: list[Any], lines: list[int]) -> Floats:
         with suppress(TypeError, ValueError):  # all at once, as they are in a written model
@@ -124,45 +133,35 @@ class Values:
 class Listing:
     """Gathers rows, so that all their numbers can be read at once."""
 
-    def __init__(self, values: Values, columns: Names, backoff_column: int | None = None) -> None:
+    def __init__(
+        self, values: Values, depth: int, columns: Names, backoff_column: int | None
+    ) -> None:
         self._values, self._names, self._backoff_column = values, columns, backoff_column
-        self.rows: list[Any] = []
-        self.row_lines: list[int] = []
-        self.sizes: list[int] = []
+        self._depth = depth  # of each row's path
+        self._paths: list[Path] = []
+        self._sizes: list[int] = []
         self._columns: list[int] = []
         self._texts: list[Node | str] = []
         self._lines: list[int] = []
 
-    def add(self, row: Any, entry: Entry, title: str) -> None:
+    def add(self, path: Path, entry: Entry, title: str) -> None:
         """A vector; or, where a row may back off, `[vector, weight]`."""
         node, before = self._values.node(entry, title), len(self._texts)
         if self._backoff_column is not None:
-            first = node.values[0] if node.keys is None and len(node.values) == 2 else ""
+            weight: Node | str = "0"
+            if node.keys is None and len(node.values) == 2 and isinstance(node.values[0], Node):
+                node, weight = node.values[0], node.values[1]
             self._columns.append(self._backoff_column)
-            self._texts.append(node.values[1] if isinstance(first, Node) else "0")
+            self._texts.append(weight)
             self._lines.append(entry.line)
-            node = first if isinstance(first, Node) else node
         self._columns += self._values.places(node, title, self._names)
         self._texts += node.values
         self._lines += node.lines
-        self.rows.append(row)
-        self.row_lines.append(entry.line)
-        self.sizes.append(len(self._texts) - before)
+        self._paths.append(path)
+        self._sizes.append(len(self._texts) - before)
 
-    def entries(self) -> tuple[Ints, Ints, Floats]:
-        """The row, column and value of each."""
-        rows = np.array(self.rows, np.int64).repeat(self.sizes, axis=0)
-        return (
-            rows,
-            np.array(self._columns, np.int64),
-            self._values.numbers(self._texts, self._lines),
-        )
-
-    def matrix(self, height: int) -> Floats:
-        rows, columns, numbers = self.entries()
-        width = (
-            len(self._names.numbers) if self._backoff_column is None else self._backoff_column + 1
-        )
-        matrix = np.zeros((height, width))
-        matrix[rows, columns] = numbers
-        return matrix
+    def listed(self) -> Listed:
+        paths = np.array(self._paths, np.int64).reshape(len(self._paths), self._depth)
+        columns = np.array(self._columns, np.int64)
+        places = np.vstack([paths.T.repeat(self._sizes, axis=1), columns])
+        return Listed(places, self._values.numbers(self._texts, self._lines))

@@ -1,16 +1,26 @@
 """Writes a model as plain YAML that any reader takes to the same names and numbers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from math import prod
+from typing import Any, NamedTuple, assert_never
 
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints
+from hmmcli.formats.model_files.schema import (
+    STATE_SECTIONS,
+    Field,
+    Form,
+    Kind,
+    channel_sections,
+    fields_of,
+)
+from hmmcli.formats.model_files.sections import Cut, Listed, cuts_of
 from hmmcli.formats.model_files.versions import version_needed
-from hmmcli.formats.model_files.yaml_reader import CONTEXT_KEYS
 from hmmcli.formats.numbers import exact_forms
-from hmmcli.model import Channel, Model, SparseTransitions
+from hmmcli.model import Model
 
 _WIDTH = 160
 _MOST_NAMED_IN_DENSE = 20_000  # larger dense matrices are lists, which load in half the time
@@ -19,87 +29,166 @@ _PLAIN = re.compile(r"[^\W\d_][\w-]*")
 _OTHER_TYPES = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 _BARE_EXPONENT = re.compile(r" ([0-9])e")
+_STEP = 2  # of indentation
+
+
+class _SparseRows(NamedTuple):
+    """Rows that are written as maps."""
+
+    paths: Ints  # level × row: the names under which each lies, in order
+    bounds: Ints  # where each row's entries begin, and where the last row's stop
+    columns: Ints
+    numbers: Floats
+    weights: Floats | None = None
 
 
 def yaml_lines(model: Model) -> Iterator[str]:
-    states = [*map(_name, model.states)]
+    states, fields = _names(model.states), fields_of(model)
+    has_channels = bool(model.channels[0].name)
+    symbols = [_names(channel.symbols) for channel in model.channels]
     yield f"version: {version_needed(model)}\n"
-    if model.reads_characters:
-        yield "unit: chars\n"
-    yield "training:\n" * bool(model.training)
-    for key, value in model.training.items():
-        yield (
-            f"  {_key(_name(key), 2)} {value if _PLAIN_NUMBER.fullmatch(value) else _name(value)}\n"
-        )
-    yield "columns:\n" * bool(model.columns)
-    for key, names in model.columns.items():
-        yield _list(f"  {_key(_name(key), 2)}", [*map(_name, names)], 2)
+    for field, value in fields.items():
+        if field.is_preamble:
+            yield from _field(field, value)
     yield _list("states:", states)
-    if not model.channels[0].name:
-        yield _list("symbols:", [*map(_name, model.symbols)])
-    yield from _structure(model)
-    yield _vector("start", states, model.start)
-    yield from _transitions(model, states)
-    yield "channels:\n" * bool(model.channels[0].name)
-    for channel in model.channels:
-        if channel.name:
-            yield f"  {_key(_name(channel.name), 2)}\n"
-            yield _list("    symbols:", [*map(_name, channel.symbols)], 4)
-        yield from _emissions(channel, states, 4 * bool(channel.name))
+    if not has_channels:
+        yield _list("symbols:", symbols[0])
+    for field, value in fields.items():
+        if not field.is_preamble:
+            yield from _field(field, value)
+    for cut in cuts_of(model, STATE_SECTIONS):
+        yield from _section(cut, {Kind.STATE: states}, indent=0)
+
+    if has_channels:
+        yield "channels:\n"
+    indent = 2 * _STEP if has_channels else 0
+    for number, channel in enumerate(model.channels):
+        if has_channels:
+            yield _head(_name(channel.name), _STEP) + "\n"
+            yield _list(_head("symbols", indent), symbols[number], indent)
+        names = {
+            Kind.STATE: states,
+            Kind.SYMBOL: symbols[number],
+            Kind.CLASS: _names(channel.classes),
+        }
+        for cut in cuts_of(model, channel_sections(number)):
+            yield from _section(cut, names, indent)
 
 
-def _structure(model: Model) -> Iterator[str]:
-    yield "min_stay:\n" * bool(model.min_stay)
-    for state, stay in model.min_stay.items():
-        yield f"  {_key(_name(state), 2)} {stay}\n"
-    for key, lists in ("fixed", model.fixed), ("tied", model.tied):
-        if lists:
-            yield _list(f"{key}:", [f"[{', '.join(map(_name, names))}]" for names in lists])
-    if model.mixed_words is not None:
-        yield _list("mixed_words:", [*map(_name, model.mixed_words)])
+def _field(field: Field, value: Any) -> Iterator[str]:
+    head = f"{field.name}:"
+    match field.form:
+        case Form.UNIT:
+            yield f"{head} chars\n"
+        case Form.NAMES:
+            yield _list(head, _names(value))
+        case Form.LISTS_OF_NAMES:
+            yield _list(head, [f"[{', '.join(_names(names))}]" for names in value])
+        case Form.TEXT_BY_NAME | Form.STAY_BY_NAME:
+            yield f"{head}\n"
+            for key, item in value.items():
+                text = str(item) if _PLAIN_NUMBER.fullmatch(str(item)) else _name(item)
+                yield f"{_head(_name(key), _STEP)} {text}\n"
+        case Form.NAMES_BY_NAME:
+            yield f"{head}\n"
+            for key, names in value.items():
+                yield _list(_head(_name(key), _STEP), _names(names), _STEP)
+        case _:
+            assert_never(field.form)
 
 
-def _transitions(model: Model, states: list[str]) -> Iterator[str]:
-    moves, size = model.transitions, len(states)
-    if isinstance(moves, SparseTransitions):
-        yield "transitions:\n"
-        bounds = moves.sources.searchsorted(np.arange(size + 1))
-        yield from _rows(states, bounds, states, moves.targets, moves.listed, 2, moves.backoff)
-        yield "" if moves.wider is None else _vector("wider", states, moves.wider)
-    else:
-        yield from _matrix("transitions", states, states, moves)
-    yield "" if model.end is None else _vector("end", states, model.end)
-    if (pairs := model.second_order) is None:
+def _section(cut: Cut, names: Mapping[Kind, list[str]], indent: int) -> Iterator[str]:
+    title = cut.section.name
+    *levels, columns = (names[kind] for kind in cut.section.axes)
+    if len(levels) == 1 and _is_large_and_dense(cut):
+        yield _head(title, indent) + "\n"
+        for name, row in zip(levels[0], cut.full(), strict=True):
+            yield _list(_head(name, indent + _STEP), _numbers(row), indent + _STEP)
         return
-    rows, columns = np.nonzero(pairs[:, :size])
-    kept = np.union1d(rows, np.flatnonzero(pairs[:, -1] != 1))
-    bounds, paths = np.append(rows.searchsorted(kept), len(rows)), np.array(np.divmod(kept, size))
-    entries = bounds, states, columns, pairs[rows, columns]
-    yield from _nested("second_order", [states] * 2, paths, *entries, pairs[kept, -1], 0)
-    if model.end is not None:
-        yield from _matrix("second_order_end", states, states, pairs[:, size].reshape(size, size))
+    rows = _backing_off_rows(cut) if cut.has_weights else _plain_rows(cut.listed(), levels)
+    if levels:
+        yield _nested(title, levels, rows, columns, indent)
+    else:
+        yield from _maps([title], rows, columns, indent)
 
 
-def _emissions(channel: Channel, states: list[str], indent: int) -> Iterator[str]:
-    symbols = [*map(_name, channel.symbols)]
-    known, unknown = np.split(channel.emissions, [len(symbols)], axis=1)
-    yield from _matrix("emissions", states, symbols, known, indent)
-    if channel.classes:
-        yield from _matrix("unknown", [*map(_name, channel.classes)], states, unknown.T, indent)
-    for depth, context in enumerate(channel.contexts, 1):
-        earlier, columns = channel.listed_after(depth)
-        order = np.lexsort((columns, context.rows))
-        is_weight = columns[order] == channel.outcomes
-        weights, listed = order[is_weight], order[~is_weight & (context.probabilities[order] > 0)]
-        bounds = context.rows[listed].searchsorted(np.arange(len(weights) + 1))
-        paths, levels = (
-            np.vstack([earlier, context.states])[:, weights],
-            [*[symbols] * depth, states],
+def _is_large_and_dense(cut: Cut) -> bool:
+    size = prod(cut.sizes.lengths(cut.section))
+    if cut.has_weights or size <= _MOST_NAMED_IN_DENSE:
+        return False
+    filled = np.count_nonzero(cut.full() if cut.table.cells.is_dense else cut.listed().numbers)
+    return bool(filled > max(_MOST_NAMED_IN_DENSE, size / 2))
+
+
+def _plain_rows(listed: Listed, levels: Sequence[list[str]]) -> _SparseRows:
+    """A vector's one row, or every row of a matrix, empty or not."""
+    places, numbers = listed
+    if not levels:
+        return _SparseRows(
+            np.empty((0, 1), np.intp), np.array([0, len(numbers)]), places[0], numbers
         )
-        entries = bounds, symbols, columns[listed], context.probabilities[listed]
-        yield from _nested(
-            CONTEXT_KEYS[depth - 1], levels, paths, *entries, context.probabilities[weights], indent
-        )
+    height = len(levels[0])
+    bounds = places[0].searchsorted(np.arange(height + 1))
+    return _SparseRows(np.arange(height)[None], bounds, places[1], numbers)
+
+
+def _backing_off_rows(cut: Cut) -> _SparseRows:
+    listed = cut.listed()
+    is_weight = listed.places[-1] == cut.table.shape.outcomes  # which ends each row
+    weights, entries = listed.select(is_weight), listed.select(~is_weight)
+    stops = np.cumsum(~is_weight)[is_weight]
+    if cut.section.table.is_over_states and cut.section.table.depth:
+        # A pair of states that backs off whole goes without saying.
+        is_kept = (np.diff(stops, prepend=0) > 0) | (weights.numbers != 1)
+        weights, stops = weights.select(is_kept), stops[is_kept]
+    return _SparseRows(
+        paths=weights.places[:-1],
+        bounds=np.append(0, stops),
+        columns=entries.places[-1],
+        numbers=entries.numbers,
+        weights=weights.numbers,
+    )
+
+
+def _nested(
+    title: str, levels: Sequence[list[str]], rows: _SparseRows, columns: list[str], indent: int
+) -> str:
+    """Maps within maps."""
+    heads = [levels[-1][at] for at in rows.paths[-1].tolist()]
+    if not heads:
+        return _head(title, indent) + " {}\n"
+    lines = [_head(title, indent) + "\n"]
+    maps = _maps(heads, rows, columns, indent + _STEP * len(levels))
+    before: list[int] = []
+    for path, row in zip(rows.paths[:-1].T.tolist(), maps, strict=True):
+        if path != before:
+            for level, at in enumerate(path):
+                if path[: level + 1] != before[: level + 1]:
+                    lines.append(_head(levels[level][at], indent + _STEP * (level + 1)) + "\n")
+        lines.append(row)
+        before = path
+    return "".join(lines)
+
+
+def _maps(heads: Sequence[str], rows: _SparseRows, names: list[str], indent: int) -> Iterator[str]:
+    """Each on one line if it fits, and otherwise an entry a line."""
+    keys = [f"{name}: " if len(name) < _LONGEST_SIMPLE_KEY else f"? {name} : " for name in names]
+    keys = [keys[column] for column in rows.columns.tolist()]
+    entries = list(map(str.__add__, keys, _numbers(rows.numbers)))
+    weights = ["0.0"] * len(heads) if rows.weights is None else _numbers(rows.weights)
+    bounds, margin = pairwise(rows.bounds.tolist()), " " * (indent + _STEP)
+    for name, (first, stop), weight in zip(heads, bounds, weights, strict=True):
+        opening, closing = ("{", "}") if weight == "0.0" else ("[{", f"}}, {weight}]")
+        head = _head(name, indent)
+        line = f"{head} {opening}{', '.join(entries[first:stop])}{closing}\n"
+        if len(line) > _WIDTH and stop > first:
+            body = f",\n{margin}".join(entries[first:stop])
+            line = f"{head} {opening}\n{margin}{body}{closing}\n"
+        yield line
+
+
+def _names(texts: Sequence[str]) -> list[str]:
+    return list(map(_name, texts))
 
 
 def _name(text: str) -> str:
@@ -111,8 +200,12 @@ def _name(text: str) -> str:
     return f'"{text}"'
 
 
-def _key(name: str, indent: int) -> str:
-    return f"{name}:" if len(name) < _LONGEST_SIMPLE_KEY else f"? {name}\n{' ' * indent}:"
+def _head(name: str, indent: int) -> str:
+    """A map's key, with its margin and its colon."""
+    margin = " " * indent
+    if len(name) < _LONGEST_SIMPLE_KEY:
+        return f"{margin}{name}:"
+    return f"{margin}? {name}\n{margin}:"
 
 
 def _numbers(values: Floats) -> list[str]:
@@ -123,71 +216,3 @@ def _numbers(values: Floats) -> list[str]:
 def _list(head: str, items: Sequence[str], indent: int = 0) -> str:
     line = f"{head} [{', '.join(items)}]\n"
     return line if len(line) <= _WIDTH else f"\n{' ' * indent}  - ".join([head, *items]) + "\n"
-
-
-def _rows(
-    heads: Sequence[str],
-    bounds: Ints,
-    names: Sequence[str],
-    columns: Ints,
-    values: Floats,
-    indent: int,
-    backoff: Floats | None = None,
-) -> Iterator[str]:
-    """Each on one line if it fits, and otherwise an entry a line."""
-    keys = [f"{name}: " if len(name) < _LONGEST_SIMPLE_KEY else f"? {name} : " for name in names]
-    entries = list(map(str.__add__, map(keys.__getitem__, columns.tolist()), _numbers(values)))
-    weights = ["0.0"] * len(heads) if backoff is None else _numbers(backoff)
-    margin = " " * indent
-    for head, (first, stop), weight in zip(heads, pairwise(bounds.tolist()), weights, strict=True):
-        opening, closing = ("{", "}") if weight == "0.0" else ("[{", f"}}, {weight}]")
-        head = margin + _key(head, indent)
-        line = f"{head} {opening}{', '.join(entries[first:stop])}{closing}\n"
-        if len(line) > _WIDTH and stop > first:
-            body = f",\n{margin}  ".join(entries[first:stop])
-            line = f"{head} {opening}\n{margin}  {body}{closing}\n"
-        yield line
-
-
-def _vector(key: str, names: Sequence[str], values: Floats) -> str:
-    present = np.flatnonzero(values)
-    return "".join(_rows([key], np.array([0, len(present)]), names, present, values[present], 0))
-
-
-def _matrix(
-    key: str, rows: Sequence[str], columns: Sequence[str], values: Floats, indent: int = 0
-) -> Iterator[str]:
-    yield f"{' ' * indent}{key}:\n"
-    if np.count_nonzero(values) > max(_MOST_NAMED_IN_DENSE, values.size / 2):
-        for name, row in zip(rows, values, strict=True):
-            yield _list(f"{' ' * indent}  {_key(name, indent + 2)}", _numbers(row), indent + 2)
-        return
-    owners, present = np.nonzero(values)
-    bounds = owners.searchsorted(np.arange(len(rows) + 1))
-    yield "".join(_rows(rows, bounds, columns, present, values[owners, present], indent + 2))
-
-
-def _nested(
-    key: str,
-    levels: list[list[str]],
-    paths: Ints,
-    bounds: Ints,
-    names: Sequence[str],
-    columns: Ints,
-    values: Floats,
-    backoff: Floats,
-    indent: int,
-) -> Iterator[str]:
-    """Maps within maps. `paths` has each row's key at every level, and is sorted."""
-    lines = [f"{' ' * indent}{key}:{'' if paths.size else ' {}'}\n"]
-    heads = [levels[-1][at] for at in paths[-1].tolist()]
-    rows = _rows(heads, bounds, names, columns, values, indent + 2 * len(levels), backoff)
-    before: list[int] = []
-    for path, row in zip(paths[:-1].T.tolist(), rows, strict=True):
-        for level in range(len(path) if path != before else 0):
-            if path[: level + 1] != before[: level + 1]:
-                margin = indent + 2 * (level + 1)
-                lines.append(f"{' ' * margin}{_key(levels[level][path[level]], margin)}\n")
-        lines.append(row)
-        before = path
-    yield "".join(lines)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import divided, log
-from hmmcli.model import Model, Parts
-from hmmcli.model.constraints import Constraints
-from hmmcli.training.em import priors
-from hmmcli.training.em.corpus import Workload
+from hmmcli.arrays import Floats
+from hmmcli.training.em import squarem
+from hmmcli.training.em.corpus import Corpus
 from hmmcli.training.em.e_step import Counts
-from hmmcli.training.em.floor import Floor
+from hmmcli.training.em.updates import Point, Updates
+
+_FIRST_LEAP = 4.0  # at most; the limit grows while leaps gain, and shrinks when one does not
+_LEAST_LEAP_LIMIT = 2.0
 
 
 class Stop(StrEnum):
@@ -25,40 +26,11 @@ class Stop(StrEnum):
 
 @dataclass(frozen=True)
 class Rules:
+    updates: Updates
     max_iterations: int
     tolerance: float  # the least gain an observed token; 0 never stops early
     accelerated: bool
-    constraints: Constraints
-    floor: Floor
-    prior: Parts  # counts that are added to the expected ones
     counts_last: bool = True  # if not, a run's last allowed model gets only its likelihood
-
-    def point(self, model: Model, counts: Counts) -> "Point":
-        habits = priors.for_wider_rows(model, counts.parts)
-        return Point(model, counts, self.objective(model, counts, habits), habits)
-
-    def objective(self, model: Model, counts: Counts, habits: Parts) -> float:
-        """The log-likelihood plus the log of the prior. Keeping to the habits costs nothing."""
-        total, parts = counts.log_likelihood, model.parts() if self.prior or habits else {}
-        for part, added in self.prior.items():
-            total += float(added[added > 0] @ log(parts[part][added > 0]))
-        for part, added in habits.items():
-            own = divided(added, model.entries(part).totals(added))[added > 0]
-            total += float(added[added > 0] @ (log(parts[part][added > 0]) - log(own)))
-        return total
-
-    def gain(self, old: "Point", new: "Point") -> float:
-        """In what the update from `old` set out to raise."""
-        if not old.habits:
-            return new.objective - old.objective
-        return self.objective(new.model, new.counts, old.habits) - old.objective
-
-    def m_step(self, point: "Point") -> Model:
-        counts = priors.added(point.counts.parts, self.prior, point.habits)
-        return self.normalised(counts, point.model)
-
-    def normalised(self, weights: Parts, model: Model) -> Model:
-        return self.floor.applied(model, self.constraints.normalised(weights, model))
 
 
 class Iteration(NamedTuple):
@@ -69,30 +41,31 @@ class Iteration(NamedTuple):
     objective: float  # the log-likelihood, plus the log of the prior
 
 
-class Point(NamedTuple):
-    """A model with its own E-step, so that every figure reported belongs to a model held."""
+class Start(NamedTuple):
+    kind: str  # how it was made, for the report
+    vector: Floats
 
-    model: Model
-    counts: Counts
-    objective: float
-    habits: Parts  # the prior on rows that others back off to
+
+Watch = Callable[["Run"], None]  # told of each iteration
 
 
 class Run:
-    def __init__(
-        self, model: Model, data: Workload, rules: Rules, watch: Callable[["Run"], None], kind: str
-    ) -> None:
-        self.data, self.rules, self.kind = data, rules, kind
+    def __init__(self, start: Start, corpus: Corpus, rules: Rules, watch: Watch) -> None:
+        self.kind, self.corpus, self.rules = start.kind, corpus, rules
         self.history: list[Iteration] = []
         self.stopped: Stop | None = None
-        self.passes = 0
-        self._watch = watch
-        self._longest_step = 4.0
+        self.passes = 0  # over the data
+        self._updates, self._watch = rules.updates, watch
+        self._longest_leap = _FIRST_LEAP
         self._seconds, self._resumed = 0.0, perf_counter()
-        first = self._visit(model)
+        first = self._e_step(start.vector)
         if first.counts.log_likelihood == -np.inf:
-            data.refuse_impossible(model)
-        self._accept(first)
+            corpus.refuse_impossible(self._updates.parameters.model(start.vector))
+        self._accept(first, gain=None)
+
+    @property
+    def states(self) -> int:
+        return len(self._updates.parameters.like.states)
 
     @property
     def log_likelihood(self) -> float:
@@ -101,12 +74,12 @@ class Run:
     def advance(self, until_passes: float = np.inf) -> "Run":
         self._resumed = perf_counter()
         while not self.stopped and self.passes < until_passes:
-            before = self.point.model
+            before = self.point.vector
             self._update()
             if self.rules.accelerated and not self.stopped:
                 self._extrapolate(before)
             if self.rules.accelerated and not self.stopped:
-                self._update()  # settles what that disturbed, so the next one aims well
+                self._update()  # settles what the leap disturbed, so that the next one aims well
         return self
 
     def finish(self, rules: Rules) -> None:
@@ -116,56 +89,50 @@ class Run:
         self.advance()
 
     def _update(self) -> None:
-        is_last = len(self.history) == self.rules.max_iterations and not self.rules.counts_last
-        point = self._visit(self.rules.m_step(self.point), not is_last)
-        least = self.rules.tolerance * self.data.tokens
-        self._accept(point, converged=least > 0 and self.rules.gain(self.point, point) < least)
-
-    def _extrapolate(self, before: Model) -> None:
-        after = self.rules.m_step(self.point)
-        step, parts = squarem(before, self.point.model, after, self._longest_step)
-        if step <= 1:
-            return
-        point = self._visit(self.rules.normalised(parts, after))
-        if self.rules.gain(self.point, point) >= 0:
-            self._longest_step = max(self._longest_step, 2 * step)
-            self._accept(point)
+        vector = self._updates.m_step(self.point)
+        if len(self.history) == self.rules.max_iterations and not self.rules.counts_last:
+            point = self._scored(vector)
         else:
-            self._longest_step = max(step / 2, 2.0)
+            point = self._e_step(vector)
+        gain = self._updates.gain(self.point, point)
+        least_gain = self.rules.tolerance * self.corpus.tokens
+        self._accept(point, gain, has_converged=least_gain > 0 and gain < least_gain)
 
-    def _visit(self, model: Model, counting: bool = True) -> Point:
-        counts = self.data.expect(model, counting)
-        model.cache.clear()  # a search holds many models
+    def _extrapolate(self, before: Floats) -> None:
+        after = self._updates.m_step(self.point)
+        leap = squarem.leap(before, self.point.vector, after, self._longest_leap)
+        if leap.length <= 1:
+            return
+        point = self._e_step(self._updates.normalised(leap.weights, after))
+        gain = self._updates.gain(self.point, point)
+        if gain >= 0:
+            self._longest_leap = max(self._longest_leap, 2 * leap.length)
+            self._accept(point, gain)
+        else:
+            self._longest_leap = max(leap.length / 2, _LEAST_LEAP_LIMIT)
+
+    def _e_step(self, vector: Floats) -> Point:
         self.passes += 1
-        return self.rules.point(model, counts)
+        return self._updates.point(vector, self.corpus.e_step(self._updates.parameters, vector))
 
-    def _accept(self, point: Point, converged: bool = False) -> None:
+    def _scored(self, vector: Floats) -> Point:
+        """Without counts, which take twice as long again."""
+        self.passes += 1
+        log_likelihood = self.corpus.log_likelihood(self._updates.parameters, vector)
+        counts = Counts(self.point.counts.entries, np.full(self.states, np.nan), log_likelihood)
+        return self._updates.point(vector, counts)
+
+    def _accept(self, point: Point, gain: float | None, has_converged: bool = False) -> None:
         now = perf_counter()
-        self._seconds, self._resumed = self._seconds + now - self._resumed, now
-        gain = self.rules.gain(self.point, point) if self.history else None
-        row = Iteration(
-            len(self.history), point.counts.log_likelihood, gain, self._seconds, point.objective
-        )
+        self._seconds += now - self._resumed
+        self._resumed = now
         self.point: Point = point
-        self.history.append(row)
-        if converged:
+        number = len(self.history)
+        self.history.append(
+            Iteration(number, point.counts.log_likelihood, gain, self._seconds, point.objective)
+        )
+        if has_converged:
             self.stopped = Stop.CONVERGED
-        elif row.iteration >= self.rules.max_iterations:
+        elif number >= self.rules.max_iterations:
             self.stopped = Stop.MAX_ITERATIONS
         self._watch(self)
-
-
-def squarem(before: Model, now: Model, after: Model, longest: float) -> tuple[float, Parts]:
-    """Varadhan and Roland's (2008) step from two updates, and where it leads, unnormalised.
-
-    It works on square roots, which keeps probabilities valid.
-    """
-    zero, one, two = ([*map(np.sqrt, model.parts().values())] for model in (before, now, after))
-    slopes = [b - a for a, b in zip(zero, one, strict=True)]
-    bends = [c - 2 * b + a for a, b, c in zip(zero, one, two, strict=True)]
-    slope, bend = (sum(float(np.square(x).sum()) for x in xs) for xs in (slopes, bends))
-    step = min((slope / bend) ** 0.5 if bend else 1.0, longest)
-    moved = zip(after.parts(), zero, slopes, bends, two, strict=True)
-    return step, {
-        part: np.square(a + 2 * step * r + step**2 * v) * (c > 0) for part, a, r, v, c in moved
-    }

@@ -18,7 +18,7 @@ from hmmcli.data.sequences import Batch
 from hmmcli.engine.loops import IS_COMPILED
 from hmmcli.engine.uncompiled import warn_uncompiled
 from hmmcli.errors import UserError
-from hmmcli.training.em.corpus import Held, Result, Shards
+from hmmcli.training.em.shards import Held, Result, Shards
 
 _PATIENCE = 5  # seconds to wait for a scheduler
 _PATIENCE_FOR_WORKERS = 20  # long enough for one to be restarted

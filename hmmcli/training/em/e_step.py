@@ -1,77 +1,62 @@
-"""The E-step, on sequences that each count so many times."""
+"""The E-step: how often each entry of a model is expected to have been used."""
 
-from collections import defaultdict
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-
-from hmmcli.arrays import Floats, Ints, offsets_of, ranges, sums_by, tally
-from hmmcli.data.evidence import Emissions, Observations
+from hmmcli.arrays import Floats
+from hmmcli.data.evidence import Emissions
 from hmmcli.engine.forward import forward
 from hmmcli.engine.posteriors import expected_counts
-from hmmcli.engine.problem import RowSequences
-from hmmcli.model import Model, Parts
-from hmmcli.model.expansion import transition_counts
+from hmmcli.engine.problem import Problem
+from hmmcli.model.expansion import expansion_of
+from hmmcli.model.lookup import Found
+from hmmcli.model.parameters import Numbers, Parameters
+from hmmcli.training.em.shard import Shard
 
 
 @dataclass(frozen=True, eq=False)
 class Counts:
     """What an E-step expects. They add up across shards."""
 
-    parts: Parts
+    entries: Floats  # lying as the model's parameters do
     occupancy: Floats  # each state's tokens
     log_likelihood: float
 
     def __add__(self, other: "Counts") -> "Counts":
-        parts = {part: counts + other.parts[part] for part, counts in self.parts.items()}
         return Counts(
-            parts, self.occupancy + other.occupancy, self.log_likelihood + other.log_likelihood
+            self.entries + other.entries,
+            self.occupancy + other.occupancy,
+            self.log_likelihood + other.log_likelihood,
         )
 
 
-class Weighted(NamedTuple):
-    observations: Observations
-    weights: Floats
+class EStep:
+    """Prepared once for a shard and a model's cells, so that an update only refills numbers."""
 
-    def expect(self, model: Model, jobs: int | None, counting: bool = True) -> Counts:
-        """The E-step, or only its likelihood."""
-        emissions = Emissions(model, self.observations)
-        if not counting:
-            totals = forward(emissions.problem(jobs)).totals
-            return Counts(
-                {}, np.full(len(model.states), np.nan), float((totals * self.weights).sum())
-            )
-        found = expected_counts(emissions.problem(jobs), self.weights)
-        parts = transition_counts(model, found) | emissions.counts(found.rows)
-        return Counts(parts, found.rows.sum(axis=1), found.log_likelihood)
+    def __init__(self, shard: Shard, parameters: Parameters) -> None:
+        self._given = shard, parameters
+        self._shard, self._parameters = shard.distinct, parameters
+        self._expansion = expansion_of(parameters.like)
+        self._emissions = Emissions(parameters.like, self._shard.observations)
 
-    def excerpt(self, which: Ints, starts: Ints, lengths: Ints) -> "Weighted":
-        """Stretches of these sequences."""
-        sequences = RowSequences(
-            self.observations.sequences.rows[ranges(starts, lengths)], offsets_of(lengths)
-        )
-        return Weighted(self.observations.over(sequences), self.weights[which])
+    def __reduce__(self) -> tuple[Any, ...]:
+        """If a cluster moves it, it is prepared again."""
+        return EStep, self._given
 
-    def distinct(self) -> "Weighted":
-        """Each distinct sequence once, with the weights of its copies. None has weight 0."""
-        sequences = self.observations.sequences
-        if len(sequences) == 1:
-            return self
-        raw, dtype = sequences.rows.tobytes(), sequences.rows.dtype
-        totals: defaultdict[bytes, float] = defaultdict(float)
-        bounds = pairwise((sequences.offsets * dtype.itemsize).tolist())
-        for (first, stop), weight in zip(bounds, self.weights.tolist(), strict=True):
-            totals[raw[first:stop]] += weight
-        offsets = offsets_of(np.fromiter(map(len, totals), np.intp) // dtype.itemsize)
-        kept = RowSequences(np.frombuffer(b"".join(totals), dtype), offsets)
-        return Weighted(
-            replace(self.observations, sequences=kept), np.fromiter(totals.values(), np.float64)
-        )
+    def counts(self, vector: Floats, jobs: int | None) -> Counts:
+        numbers = self._parameters.split(vector)
+        emitted = self._emissions.find(numbers)
+        expected = expected_counts(self._problem(numbers, emitted, jobs), self._shard.weights)
+        by_table = self._expansion.counts(numbers, expected)
+        by_table |= self._emissions.counts(emitted, expected.rows)
+        entries = self._parameters.joined(by_table)
+        return Counts(entries, expected.rows.sum(axis=1), expected.log_likelihood)
 
-    def row_counts(self) -> Floats:
-        sequences, rows = self.observations.sequences, self.observations.rows
-        if (self.weights == 1).all():
-            return tally(sequences.rows, rows).astype(np.float64)
-        return sums_by(sequences.rows, self.weights.repeat(sequences.lengths), rows)
+    def log_likelihood(self, vector: Floats, jobs: int | None) -> float:
+        numbers = self._parameters.split(vector)
+        problem = self._problem(numbers, self._emissions.find(numbers), jobs)
+        return float((forward(problem).totals * self._shard.weights).sum())
+
+    def _problem(self, numbers: Numbers, emitted: list[Found], jobs: int | None) -> Problem:
+        chain, evidence = self._expansion.chain(numbers), self._emissions.evidence(emitted)
+        return Problem(chain, evidence, self._shard.sequences, jobs)

@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from hmmcli.arrays import Flags
-from hmmcli.model import SLIVER, Model, Part
-from hmmcli.model.constraints import Constraints
-from hmmcli.training.em.corpus import Workload
+from hmmcli.arrays import Flags, Floats
+from hmmcli.model import SLIVER, emissions_key
+from hmmcli.model.parameters import Parameters
+from hmmcli.training.em.corpus import Corpus
 
 _LEAST_PLAIN = 1e-300  # as small as an expected count can be told from 0
 
@@ -17,38 +17,34 @@ class Floor:
     textbook. In a smoothed model none does.
     """
 
-    def __init__(self, first: Model, data: Workload) -> None:
-        self._first, self._data = first, data
-        self._is_plain = not first.is_smoothed
+    def __init__(self, parameters: Parameters, corpus: Corpus) -> None:
+        self._parameters, self._corpus = parameters, corpus
+        self._is_plain = not parameters.like.is_smoothed
         self._least = _LEAST_PLAIN if self._is_plain else SLIVER
 
-    def applied(self, before: Model, after: Model) -> Model:
-        old, new = before.parts(), after.parts()
-        raised = {}
-        for part, numbers in new.items():
-            if numbers.min(initial=1) >= self._least:
-                continue
-            least = np.minimum(old[part], self._least)
-            is_low = numbers < least
-            if self._is_plain:
-                is_low &= ~self._is_ruled_out(part, is_low & (numbers == 0))
-            if is_low.any():
-                raised[part] = np.where(is_low, least, numbers)
-        return after.with_parts(new | raised) if raised else after
-
-    def _is_ruled_out(self, part: Part, is_zero: Flags) -> Flags:
-        """Which of these zeros are the data's doing, and not underflow's."""
-        if part.kind == "emissions":
-            is_absent = self._data.frequencies(part.channel, is_zero.shape[1]) == 0
-            if not is_zero[:, ~is_absent].any():
-                return is_zero
-        if not is_zero.any():
-            return is_zero
-        return is_zero & ~self._is_used[part]
+    def applied(self, old: Floats, new: Floats) -> Floats:
+        least = np.minimum(old, self._least)
+        is_low = new < least
+        if not is_low.any():
+            return new
+        if self._is_plain:
+            is_low &= ~self._is_absent_symbol
+            if not new[is_low].all():  # only then is it worth a pass to find out why
+                is_low &= self._is_used | (new > 0)
+        return np.where(is_low, least, new)
 
     @cached_property
-    def _is_used(self) -> dict[Part, Flags]:
+    def _is_absent_symbol(self) -> Flags:
+        is_absent = np.zeros(len(self._parameters.initial), bool)
+        for number, channel in enumerate(self._parameters.like.channels):
+            frequencies = self._corpus.frequencies(number, channel.outcomes)
+            place = self._parameters.places[emissions_key(number)]
+            is_absent[place] = (frequencies == 0)[channel.tables[0].cells.columns]
+        return is_absent
+
+    @cached_property
+    def _is_used(self) -> Flags:
         """With every row flat, no path is so unlikely that its counts underflow."""
-        ones = {part: np.ones(numbers.shape) for part, numbers in self._first.parts().items()}
-        flat = Constraints(self._first).normalised(ones, self._first)
-        return {part: counts > 0 for part, counts in self._data.expect(flat).parts.items()}
+        parameters = self._parameters
+        flat = parameters.m_step(np.ones(len(parameters.initial)), parameters.initial)
+        return parameters.pooled(self._corpus.e_step(parameters, flat).entries) > 0

@@ -1,18 +1,17 @@
 """The shape of a model to search for: zeros where they must stay, and nothing learnt yet."""
 
-from dataclasses import replace
-from typing import Literal
-
 import numpy as np
 
 from hmmcli import limits
-from hmmcli.arrays import Ints, normalised, sums_by
-from hmmcli.data.evidence import context_numbers
-from hmmcli.model import START, TRANSITIONS, Channel, Context, Model
-from hmmcli.training.em.corpus import Workload
-from hmmcli.training.supervised.counting import Tally
+from hmmcli.arrays import Floats, normalised
+from hmmcli.model import SECOND_ORDER, START, TRANSITIONS, Model, emissions_key, second_order_shape
+from hmmcli.model.lookup import histories_of
+from hmmcli.model.tables import Cells, Entries, Shape, Table
+from hmmcli.training.em.corpus import Corpus
+from hmmcli.training.options import EMOptions
 
-Topology = Literal["full", "left-to-right", "forward"]
+UNSEEN_COUNT = 0.01  # added to each symbol's frequency, so that a declared one starts above 0
+_COPIES = 8  # of a table's numbers that a search holds at once
 
 
 def state_names(size: int, clusters: int) -> tuple[str, ...]:
@@ -20,92 +19,60 @@ def state_names(size: int, clusters: int) -> tuple[str, ...]:
     return tuple(f"{group}{state + 1}" for group in groups for state in range(size))
 
 
-def shaped(
-    model: Model, data: Workload, topology: Topology, clusters: int, order: int, backs_off: bool
-) -> Model:
+def shaped(model: Model, corpus: Corpus, options: EMOptions) -> Model:
     """From a uniform model. Each cluster has the topology, and none leads to another."""
-    size, parts = len(model.states) // clusters, model.parts()
-    block, opens = np.ones((size, size)), np.ones(size)
-    if topology == "forward":
-        block = np.triu(block)
-    if topology == "left-to-right":
-        block, opens = np.eye(size) + np.eye(size, k=1), np.eye(size)[0]
-    allowed = np.ones_like(parts[TRANSITIONS])
-    allowed[:, : len(allowed)] = np.kron(np.eye(clusters), block)
-    model = model.with_parts(
-        parts
-        | {START: normalised(np.tile(opens, clusters))[None], TRANSITIONS: normalised(allowed)}
-    )
-    if order > 1:
-        limits.check_second_order(len(allowed))
-        pairs = np.column_stack(
-            [np.tile(normalised(allowed), (len(allowed), 1)), np.zeros(len(allowed) ** 2)]
-        )
-        pairs[allowed[:, : len(allowed)].ravel() == 0] = np.eye(pairs.shape[1])[-1]  # never met
-        model = replace(model, second_order=pairs)
-    return replace(
-        model, channels=tuple(_seen(c, at, data, backs_off) for at, c in enumerate(model.channels))
-    )
-
-
-def _seen(channel: Channel, number: int, data: Workload, backs_off: bool) -> Channel:
-    """With the data's frequencies in every state, and a row for each longest context in it."""
-    states, symbols = channel.emissions.shape
-    emissions = np.broadcast_to(
-        normalised(data.frequencies(number, symbols) + 0.01), (states, symbols)
-    )
-    if not channel.contexts:
-        return replace(channel, emissions=emissions)
-    outcomes, counts = data.rows[0][number], data.rows[1]
-    numbers = context_numbers(outcomes, symbols, len(channel.contexts))
-    (contexts, columns), counts = Tally.of(
-        [numbers[numbers >= 0], outcomes[0, numbers >= 0]], counts[numbers >= 0]
-    )
-    distinct = np.unique(contexts)
-    contexts, columns = (
-        np.append(contexts, distinct),
-        np.append(columns, np.full(len(distinct), symbols)),
-    )
-    counts, rows = (
-        np.append(counts, np.full(len(distinct), float(backs_off))),
-        distinct.searchsorted(contexts),
-    )
-    limits.check_numbers(
-        8 * len(counts) * states, "this context", "Use a shorter context, or fewer states."
-    )
-    chances = (counts / sums_by(rows, counts)[rows]).repeat(states)
-    each = np.tile(np.arange(states), len(counts))
-    longest = Context.of(
-        symbols + 1, contexts.repeat(states), each, columns.repeat(states), chances
-    )
-    return replace(channel, emissions=emissions, contexts=(*channel.contexts[:-1], longest))
-
-
-def with_end(model: Model, data: Workload) -> Model:
-    """Ending equally often from every state, at the data's own rate."""
-    rate, pairs = 1 / (data.mean_length + 1 / data.sequences), model.second_order
-    if pairs is not None:
-        pairs = np.column_stack(
-            [pairs[:, :-1] * (1 - rate), (1 - pairs[:, -1]) * rate, pairs[:, -1]]
-        )
-    parts = model.parts()
-    moves = model.with_parts(parts | {TRANSITIONS: parts[TRANSITIONS] * (1 - rate)}).transitions
-    return replace(
-        model, transitions=moves, second_order=pairs, end=np.full(len(model.states), rate)
-    )
-
-
-def reordered(model: Model, order: Ints) -> Model:
-    """A model of a search, in which every state has a row for every context. Names stay put."""
-    size, parts = len(order), model.parts()
-    for part, numbers in parts.items():
-        columns = np.append(order, np.arange(size, numbers.shape[-1]))
-        if part.kind == "emissions":
-            parts[part] = (
-                numbers.reshape(-1, size)[:, order].ravel() if part.history else numbers[order]
+    size = len(model.states)
+    may_start, may_move = _topology(options.topology, size // options.clusters)
+    leaving = np.ones((size, size + model.has_end))
+    leaving[:, :size] = np.kron(np.eye(options.clusters), may_move)
+    leaving = normalised(leaving)
+    tables = {
+        START: Table.of_matrix(normalised(np.tile(may_start, options.clusters))),
+        TRANSITIONS: Table.of_matrix(leaving),
+    }
+    if options.order == 2:
+        tables[SECOND_ORDER] = _pairs(leaving)
+    for number, channel in enumerate(model.channels):
+        frequencies = normalised(corpus.frequencies(number, channel.outcomes) + UNSEEN_COUNT)
+        tables[emissions_key(number)] = Table.of_matrix(np.tile(frequencies, (size, 1)))
+        if channel.context:
+            longest = channel.tables[-1].cells
+            tables[emissions_key(number, channel.context)] = _seen_contexts(
+                longest, corpus, number, backs_off=options.pseudocount > 0
             )
-        elif part.history:
-            parts[part] = numbers[(order[:, None] * size + order).ravel()][:, columns]
-        else:
-            parts[part] = (numbers if part == START else numbers[order])[:, columns]
-    return model.with_parts(parts)
+    return model.with_tables(tables)
+
+
+def _topology(name: str, size: int) -> tuple[Floats, Floats]:
+    """1 for each state that a cluster may start in, and for each step that it may take."""
+    if name == "left-to-right":
+        return np.eye(size)[0], np.eye(size) + np.eye(size, k=1)
+    every_step = np.ones((size, size))
+    return np.ones(size), np.triu(every_step) if name == "forward" else every_step
+
+
+def _pairs(leaving: Floats) -> Table:
+    """A copy of its last state's row for each pair that can be met."""
+    size = len(leaving)
+    limits.check_second_order(size)
+    is_allowed = leaving > 0
+    befores, states, columns = np.nonzero(is_allowed[:, :size, None] & is_allowed)
+    entries = Entries(befores[None], states, columns, leaving[states, columns])
+    return Table.of_entries(second_order_shape(size, has_end=leaving.shape[1] > size), entries)
+
+
+def _seen_contexts(cells: Cells, corpus: Corpus, channel: int, backs_off: bool) -> Table:
+    """In every state, the data's frequencies after each context that it has."""
+    by_channel, counts = corpus.rows
+    queries, shape = by_channel[channel], cells.shape
+    has_context = histories_of(queries, cells) >= 0
+    earlier, symbols = queries[shape.depth : 0 : -1, has_context], queries[0, has_context]
+    entries = Entries(earlier, np.zeros_like(symbols), symbols, counts[has_context])
+    seen = Table.of_entries(Shape(1, *shape[1:]), entries)
+    if backs_off:  # a weight of 0 would stay so
+        seen = seen.with_numbers(seen.numbers + (seen.cells.columns == shape.outcomes))
+    remedy = "Use a shorter context, or fewer states."
+    limits.check_numbers(_COPIES * seen.cells.size * shape.states, "this context", remedy)
+    one = seen.normalised().entries()
+    each = (one._replace(states=one.states + state) for state in range(shape.states))
+    return Table.of_entries(shape, Entries.joined(*each))

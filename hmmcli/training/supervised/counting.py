@@ -1,17 +1,18 @@
 """Counts what labelled sequences hold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, index_type, look_up, sums_by
 from hmmcli.data.encoding import Encoded
-from hmmcli.data.evidence import context_numbers, merged
-from hmmcli.model import Model
+from hmmcli.data.observations import merged
+from hmmcli.model.tables import Entries
 
-_SLICE = 1 << 22
+_SLICE = 1 << 22  # tokens; a genome is counted a slice at a time, to bound the memory
 
 
 class Tally(NamedTuple):
@@ -22,80 +23,84 @@ class Tally(NamedTuple):
 
     @classmethod
     def of(cls, keys: Sequence[Ints], counts: Floats) -> "Tally":
+        """The product of the places' ranges must fit in 64 bits."""
         sizes = [int(each.max(initial=0)) + 1 for each in keys]
-        if np.prod(sizes, dtype=np.float64) >= 2**62:  # number the first place's values instead
-            values, numbers = np.unique(keys[0], return_inverse=True)
-            found = cls.of([numbers, *keys[1:]], counts)
-            found.keys[0] = values[found.keys[0]]
-            return found
-        flat = np.ravel_multi_index(tuple(keys), sizes)
-        if np.prod(sizes) > len(flat):
-            cells, flat = np.unique(flat, return_inverse=True)
-        else:
-            cells = np.arange(np.prod(sizes))
-        totals = sums_by(flat, counts, len(cells))
-        return cls(np.array(np.unravel_index(cells[totals > 0], sizes)), totals[totals > 0])
+        numbers = np.ravel_multi_index(tuple(keys), sizes)
+        if prod(sizes) > len(numbers):
+            distinct, numbers = np.unique(numbers, return_inverse=True)
+        else:  # few tuples are possible, and counting them all saves a sort
+            distinct = np.arange(prod(sizes))
+        totals = sums_by(numbers, counts, len(distinct))
+        occurs = totals > 0
+        return cls(np.array(np.unravel_index(distinct[occurs], sizes)), totals[occurs])
 
-    def dense(self, *shape: int) -> Floats:
-        table = np.zeros(shape)
-        np.add.at(table, tuple(self.keys), self.counts)
-        return table
+    @classmethod
+    def pooled(cls, tallies: Sequence["Tally"]) -> "Tally":
+        keys = np.hstack([tally.keys for tally in tallies])
+        return cls.of(list(keys), np.concatenate([tally.counts for tally in tallies]))
+
+    def entries(self) -> Entries:
+        """Where a tuple is a history, a state and an outcome."""
+        return Entries(self.keys[:-2], self.keys[-2], self.keys[-1], self.counts)
 
 
 @dataclass(frozen=True, eq=False)
 class LabelCounts:
+    """In steps, the outcome after the last state is the end of a sequence."""
+
     start: Floats
-    steps: Tally  # state before, if there is one, plus 1; state; next state, or past them the end
-    rows: Tally  # state, and row of the observations
-    outcomes: list[Ints]  # what those rows are
+    steps: Entries
+    steps_after_pairs: Entries | None  # at second order
+    seen: Tally  # a state, and a row of the observations
+    outcomes: list[Ints]  # what those rows are, as in `Observations`
 
-    def emitted(self, channel: int) -> Tally:
-        """State and symbol."""
-        (states, rows), now = self.rows.keys, self.outcomes[channel][0]
-        seen = now[rows] >= 0
-        return Tally.of([states[seen], now[rows[seen]]], self.rows.counts[seen])
+    @property
+    def tokens(self) -> Floats:
+        """Of each state."""
+        return sums_by(self.seen.keys[0], self.seen.counts, len(self.start))
 
-    def emitted_after(self, channel: int, symbols: int, depth: int) -> Tally:
-        """Context, state and symbol."""
-        (states, rows), outcomes = self.rows.keys, self.outcomes[channel]
-        contexts = context_numbers(outcomes, symbols, depth)[rows]
-        has = contexts >= 0
-        return Tally.of([contexts[has], states[has], outcomes[0, rows[has]]], self.rows.counts[has])
+    def emitted(self, channel: int, depth: int = 0) -> Entries:
+        """After so many symbols. One place may be listed several times."""
+        states, rows = self.seen.keys
+        symbols = self.outcomes[channel][: depth + 1, rows].astype(np.int64)  # the latest first
+        every = Entries(symbols[:0:-1], states, symbols[0], self.seen.counts)
+        return every.select(symbols.min(axis=0) >= 0)
 
 
-def count(parts: Sequence[Encoded], like: Model, order: int) -> LabelCounts:
+def count(parts: Sequence[Encoded], names: Sequence[str], order: int) -> LabelCounts:
     """A token whose label is no state counts for nothing, and nor does a step to or from it."""
-    size, numbers = len(like.states), {name: at for at, name in enumerate(like.states)}
-    observations = merged([part.observations for part in parts], size)
+    size = len(names)
+    edge, no_state = size, size + 1  # an edge is before a sequence, or after it
+    observations = merged([part.observations for part in parts])
     rows, offsets = observations.sequences.rows, observations.sequences.offsets
-
-    def labelled(part: Encoded) -> Ints:
-        assert part.batch.labels is not None
-        names, codes = part.batch.labels
-        return look_up(
-            np.array([numbers.get(name, size + 1) for name in names], index_type(size + 2)), codes
-        )
-
-    states = np.concatenate(list(map(labelled, parts)))
     weights = np.concatenate([part.batch.counts for part in parts])
-    following, before = np.roll(states, -1), np.roll(states, 1)
-    following[offsets[1:] - 1] = before[offsets[:-1]] = size
+    states = np.concatenate([_labelled_states(part, names, no_state) for part in parts])
+    before, following = np.roll(states, 1), np.roll(states, -1)
+    before[offsets[:-1]] = edge
+    following[offsets[1:] - 1] = edge
 
-    def slices() -> Iterator[tuple[Tally, Tally]]:
-        for at in range(0, len(states), _SLICE):
-            kept = at + np.flatnonzero(states[at : at + _SLICE] < size)
-            each = weights[offsets.searchsorted(kept, "right") - 1]
-            earlier = (before[kept] + 1) * (before[kept] < size) * (order > 1)
-            steps = Tally.of(
-                [earlier, states[kept], following[kept]], each * (following[kept] <= size)
-            )
-            yield steps, Tally.of([states[kept], rows[kept]], each)
-
-    steps, emitted = (
-        Tally.of(
-            list(np.hstack([t.keys for t in tallies])), np.concatenate([t.counts for t in tallies])
-        )
-        for tallies in zip(*slices(), strict=True)
+    seen, steps, after_pairs = [], [], []
+    for first in range(0, len(states), _SLICE):
+        at = first + np.flatnonzero(states[first : first + _SLICE] != no_state)
+        token_weights = weights[offsets.searchsorted(at, "right") - 1]
+        seen.append(Tally.of([states[at], rows[at]], token_weights))
+        step_weights = np.where(following[at] == no_state, 0, token_weights)
+        steps.append(Tally.of([states[at], following[at]], step_weights))
+        if order > 1:
+            pair_weights = np.where(before[at] < size, step_weights, 0)
+            after_pairs.append(Tally.of([before[at], states[at], following[at]], pair_weights))
+    return LabelCounts(
+        start=sums_by(states[offsets[:-1]], weights, size)[:size],
+        steps=Tally.pooled(steps).entries(),
+        steps_after_pairs=Tally.pooled(after_pairs).entries() if order > 1 else None,
+        seen=Tally.pooled(seen),
+        outcomes=observations.outcomes,
     )
-    start = sums_by(states[offsets[:-1]], weights, size + 2)[:size]
-    return LabelCounts(start, steps, emitted, observations.outcomes)
+
+
+def _labelled_states(part: Encoded, names: Sequence[str], no_state: int) -> Ints:
+    assert part.batch.labels is not None
+    labels, codes = part.batch.labels
+    numbers = {name: at for at, name in enumerate(names)}
+    by_label = [numbers.get(label, no_state) for label in labels]
+    return look_up(np.array(by_label, index_type(no_state + 1)), codes)

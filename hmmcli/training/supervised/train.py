@@ -13,17 +13,19 @@ from hmmcli.arrays import look_up, sums_by
 from hmmcli.data.encoding import Unknown, encode, missing_tokens, states_named
 from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import UNLABELLED, Batch
-from hmmcli.errors import Notify, UserError, check_list, check_range, counted, listed, quoted
+from hmmcli.errors import Notify, UserError, check_list, check_range, listed, quoted
 from hmmcli.inference.columns import whole
 from hmmcli.model import Model
 from hmmcli.model.validation import read_only
-from hmmcli.training.supervised import smoothing as smooth
-from hmmcli.training.supervised.counting import LabelCounts, count
-from hmmcli.training.supervised.pooling import pooled
-from hmmcli.training.vocabulary import Census, in_natural_order
+from hmmcli.training.supervised.counting import LabelCounts, Tally, count
+from hmmcli.training.supervised.emissions import counted_channel
+from hmmcli.training.supervised.grammar import grammar_of
+from hmmcli.training.supervised.transitions import state_tables
+from hmmcli.training.vocabulary import Vocabulary, in_natural_order
 
 _ALPHABET = 50  # more symbols than this are likely to be words
-_MISLABELLED = 0.25  # of the spans; past this, the labels follow no grammar that we know
+_MOST_ADDED = 1e100  # so that a row's total cannot overflow
+_LABEL_SOME = "Label some, or use train-em --states N."
 
 
 @dataclass(frozen=True)
@@ -40,34 +42,48 @@ class Counting:
     def __post_init__(self) -> None:
         check_range("order", self.order, 1, 2)
         check_range("context", self.context or 0, 0, limits.CONTEXT)
-        _ = self.added
+        _ = self.added  # refuses a bad --smoothing before any data is read
 
     @property
     def added(self) -> float | None:
-        if self.smoothing in ("auto", "none"):
-            return None if self.smoothing == "auto" else 0.0
+        """What to add to every count, or None to smooth by how sparse the data is."""
+        if self.smoothing == "auto":
+            return None
+        if self.smoothing == "none":
+            return 0.0
         try:
-            if 0 <= float(self.smoothing) < 1e100:
+            if 0 <= float(self.smoothing) < _MOST_ADDED:
                 return float(self.smoothing)
         except (TypeError, ValueError):
             pass
         remedy = "Use auto, none, or a count of 0 or more."
         raise UserError(f"--smoothing cannot be {quoted(str(self.smoothing))}", remedy)
 
+    @property
+    def smoothing_name(self) -> str:
+        if self.added is None:
+            return "auto"
+        return f"add {self.added:g}" if self.added else "none"
+
 
 @dataclass(frozen=True, eq=False)
 class Counted:
+    """A model, and what it was counted from."""
+
     model: Model
     counts: LabelCounts
     sequences: int
 
     def states(self) -> list[dict[str, Any]]:
-        size, (_, states, following) = len(self.model.states), self.counts.steps.keys
+        size, steps = len(self.model.states), self.counts.steps
+        endings = steps.select(steps.columns == size)
+        emitted = self.counts.emitted(0)
+        distinct = Tally.of([emitted.states, emitted.columns], emitted.numbers).entries()
         columns = {
-            "tokens": sums_by(self.counts.rows.keys[0], self.counts.rows.counts, size),
-            "symbols": np.bincount(self.counts.emitted(0).keys[0], minlength=size),
+            "tokens": self.counts.tokens,
+            "symbols": np.bincount(distinct.states, minlength=size),
             "starts": self.counts.start,
-            "ends": sums_by(states, self.counts.steps.counts * (following == size), size),
+            "ends": sums_by(endings.states, endings.numbers, size),
         }
         return [
             {"state": state} | {key: whole(values[at]) for key, values in columns.items()}
@@ -75,8 +91,8 @@ class Counted:
         ]
 
     def summary(self) -> dict[str, Any]:
-        model, (keys, counts) = self.model, self.counts.rows
-        observed = np.any([each[0, keys[1]] >= 0 for each in self.counts.outcomes], axis=0)
+        model, ((_, rows), counts) = self.model, self.counts.seen
+        observed = np.any([each[0, rows] >= 0 for each in self.counts.outcomes], axis=0)
         return {
             "sequences": self.sequences,
             "tokens": whole(counts[observed].sum()),
@@ -107,34 +123,49 @@ def train_supervised(
             "there are no labels", "Give them, or read the file with needs_labels=True."
         )
     check_list("symbols", symbols)
-    options = Counting(smoothing, end, context, order, tuple(symbols), missing_tokens(missing))
-    return learn_by_counting([batch], options, lambda _: None).model
+    options = Counting(
+        smoothing=smoothing,
+        end=end,
+        context=context,
+        order=order,
+        symbols=tuple(symbols),
+        missing=missing_tokens(missing),
+    )
+    return learn_by_counting([batch], options, _say_nothing).model
 
 
 def learn_by_counting(
-    batches: Sequence[Batch], options: Counting, notify: Notify, everything: Census | None = None
+    batches: Sequence[Batch],
+    options: Counting,
+    notify: Notify,
+    everything: Vocabulary | None = None,
 ) -> Counted:
     """`everything` describes a larger corpus that the model is for, whose `A|B` are two states."""
     states = _with_implied(everything.states, batches) if everything else ()
-    found = _learnt(batches, options, notify, states, {})
+    found = _learnt(batches, options, notify, states=states)
     closed = [channel.name for channel in found.model.channels if not channel.classes]
     if not closed:
         return found
     # A channel that cannot guess needs the symbols of the unlabelled tokens too.
-    seen, labelled = everything or Census.of(batches), Census.of(batches, as_counted=True)
-    more = {c: seen.tokens[c] for c in closed if seen.tokens[c].keys() - labelled.tokens[c].keys()}
-    return _learnt(batches, options, lambda _: None, states, more) if more else found
+    seen = (everything or Vocabulary.of(batches)).tokens
+    labelled = Vocabulary.of(batches, only_counted=True).tokens
+    alphabets = {name: seen[name] for name in closed if seen[name].keys() - labelled[name].keys()}
+    if not alphabets:
+        return found
+    return _learnt(batches, options, _say_nothing, states=states, alphabets=alphabets)
 
 
 def add_by_counting(
     tagger: Model,
     batches: Sequence[Batch],
-    everything: Census,
+    everything: Vocabulary,
     missing: Collection[str],
     frozen: Collection[str],
     notify: Notify,
 ) -> Model:
     """The tagger with what these labels teach, new words and new states included."""
+    from hmmcli.training.supervised.pooling import pooled  # which plain counting need not load
+
     named = states_named(tagger)
     if named.keys().isdisjoint(everything.states):
         problem = f"none of the labels ({listed(sorted(everything.states), 4)}) is a state"
@@ -144,17 +175,16 @@ def add_by_counting(
     if lacking:
         notify(f"the labels add the states {listed(in_natural_order(lacking))}")
     options = Counting(
-        end=tagger.end is not None,
-        context=max(len(channel.contexts) for channel in tagger.channels),
-        order=1 if tagger.second_order is None else 2,
-        missing=missing,
+        end=tagger.has_end, context=tagger.context, order=tagger.order, missing=missing
     )
     states = (*tagger.states, *in_natural_order(lacking))
-    new = _learnt(batches, options, notify, states, {}, tagger)
-    tokens = sums_by(new.counts.rows.keys[0], new.counts.rows.counts, len(states))
-    held = tuple((kind,) for kind in frozen)
-    model = pooled(replace(tagger, fixed=tagger.fixed + held), new.model, tokens)
-    return replace(model, fixed=tagger.fixed)
+    new = _learnt(batches, options, notify, states=states, tagger=tagger)
+    held = replace(tagger, fixed=(*tagger.fixed, *((part,) for part in frozen)))
+    return replace(pooled(held, new.model, new.counts.tokens), fixed=tagger.fixed)
+
+
+def _say_nothing(message: str) -> None:
+    pass
 
 
 def _with_implied(states: set[str], batches: Sequence[Batch]) -> set[str]:
@@ -169,54 +199,63 @@ def _learnt(
     batches: Sequence[Batch],
     options: Counting,
     notify: Notify,
+    *,
     states: Collection[str],
-    alphabets: dict[str, Counter[str]],
+    alphabets: dict[str, Counter[str]] | None = None,
     tagger: Model | None = None,
 ) -> Counted:
-    """With a `tagger` to add to, the states keep their order and the text is read as by it."""
-    added, is_segmented = options.added, any(batch.format == "segmented" for batch in batches)
-    context = int(is_segmented and added is None) if options.context is None else options.context
+    """`states` and `alphabets`, where given, stand in for those of the labelled tokens.
+
+    With a `tagger` to add to, the states keep their order and the text is read as by it.
+    """
+    is_segmented = any(batch.format == "segmented" for batch in batches)
+    is_default_segmenter = is_segmented and options.added is None
+    context = options.context
+    if context is None:
+        context = 1 if is_default_segmenter else 0
+    folds_latin = tagger.mixed_words is not None if tagger else is_default_segmenter and context > 0
     mixed_words = None
-    folds_latin = is_segmented and context and added is None
-    if tagger:
-        folds_latin = tagger.mixed_words is not None
     if folds_latin:
-        mixed_words = tuple(sorted(set().union(*map(_mixed_pairs, batches))))
-        batches = [replace(b, channels=[b.channels[0].renamed(latin_runs.fold)]) for b in batches]
-    census = Census.of(batches, as_counted=True)
-    census.tokens |= alphabets
-    labels = set(spans.WORD_STATES if is_segmented else states or census.labels)
-    if not labels:
-        raise UserError(
-            "no token has a label", "Label some, or use train-em --states N.", census.source
-        )
-    names = spans.WORD_STATES if labels == set(spans.WORD_STATES) else in_natural_order(labels)
+        mixed_words = tuple(sorted({pair for batch in batches for pair in _mixed_pairs(batch)}))
+        batches = [_with_latin_folded(batch) for batch in batches]
+
+    vocabulary = Vocabulary.of(batches, only_counted=True)
+    vocabulary.tokens |= alphabets or {}
     if tagger:
         names = tuple(states)
+    elif is_segmented:
+        names = spans.WORD_STATES
+    else:
+        names = _in_order(states or vocabulary.labels, vocabulary.source)
     if options.order > 1:
-        limits.check_second_order(len(names), census.source)
-    channels = census.blank_channels(len(names), context, options.missing, options.symbols)
-    like = replace(census.blank_model(names, channels, options.end), mixed_words=mixed_words)
-    encoded = [encode(like, batch, options.missing, Unknown.MISSING) for batch in batches]
-    counts = count(encoded, like, options.order)
-    if not len(counts.emitted(0).counts):
-        problem = "there is nothing to count: no token that is not missing has just one label"
-        raise UserError(problem, "Label some, or use train-em --states N.", census.source)
-    legal = _grammar(names, counts, notify)
-    needs_end = is_segmented or (legal and not legal.end.all())  # or a span could be left open
-    if needs_end and not tagger:
-        like = replace(like, end=like.start)
-    model = smooth.with_transitions(like, counts, added, legal, options.order)
-    if added == 0:
-        _note_empty_rows(model, counts, notify)
-    channels = tuple(
-        smooth.with_emissions(model, at, counts, added, bool(legal)) for at in range(len(channels))
+        limits.check_second_order(len(names), vocabulary.source)
+    like = vocabulary.empty_model(
+        names,
+        context=context,
+        has_end=options.end,
+        missing=options.missing,
+        declared=options.symbols,
     )
-    if added is None and any(len(c.symbols) > _ALPHABET and not c.classes for c in channels):
-        notify("no token is rare, perhaps through weights or repeats, so unknown ones get no guess")
-    used = "auto" if added is None else f"add {added:g}" if added else "none"
-    model = replace(model, channels=channels, training={"method": "supervised", "smoothing": used})
-    return Counted(read_only(model), counts, sum(map(len, batches)))
+    like = replace(like, mixed_words=mixed_words)
+
+    encoded = [encode(like, batch, options.missing, Unknown.MISSING) for batch in batches]
+    counts = count(encoded, names, options.order)
+    if not len(counts.emitted(0).numbers):
+        problem = "there is nothing to count: no token that is not missing has just one label"
+        raise UserError(problem, _LABEL_SOME, vocabulary.source)
+
+    grammar = grammar_of(names, counts, notify)
+    could_leave_span_open = is_segmented or (grammar is not None and not grammar.end.all())
+    has_end = options.end or (could_leave_span_open and not tagger)
+    model = _estimated(like, counts, options, grammar, has_end=has_end)
+    _note_gaps(model, counts, options, notify)
+    return Counted(read_only(model), counts, sequences=sum(map(len, batches)))
+
+
+def _in_order(labels: Collection[str], source: str) -> tuple[str, ...]:
+    if not labels:
+        raise UserError("no token has a label", _LABEL_SOME, source)
+    return spans.WORD_STATES if set(labels) == set(spans.WORD_STATES) else in_natural_order(labels)
 
 
 def _mixed_pairs(batch: Batch) -> set[str]:
@@ -225,33 +264,46 @@ def _mixed_pairs(batch: Batch) -> set[str]:
     return latin_runs.mixed_pairs(*batch.channels[0], continues_word)
 
 
-def _grammar(states: tuple[str, ...], counts: LabelCounts, notify: Notify) -> spans.Grammar | None:
-    """The rules for spans that the labels keep best, if they mostly keep any."""
-    if not spans.mark_spans(states) or len(states) > limits.DENSE_STATES:
-        return None
-    (_, sources, targets), weights = counts.steps
+def _with_latin_folded(batch: Batch) -> Batch:
+    return replace(batch, channels=[batch.channels[0].renamed(latin_runs.fold)])
 
-    def broken(grammar: spans.Grammar) -> float:
-        allowed = np.column_stack([grammar.steps, grammar.end])[sources, targets]
-        return float(counts.start[~grammar.start].sum() + weights[~allowed].sum())
 
-    best = min(spans.grammars(states), key=broken)
-    continues = np.append(spans.has_role(states, "IE"), False)[targets]
-    marked = weights[~spans.has_role(states, "O")[sources] & ~continues].sum()  # about one a span
-    if broken(best) > max(_MISLABELLED * marked, 1):
-        notify("the labels look like those of spans but often break their rules, so none are kept")
-        return None
-    if broken(best):
-        notify(
-            f"{counted(round(broken(best)), 'step')} in the "
-            "labels broke the rules for spans, and went uncounted"
-        )
-    return best
+def _estimated(
+    like: Model,
+    counts: LabelCounts,
+    options: Counting,
+    grammar: spans.Grammar | None,
+    *,
+    has_end: bool,
+) -> Model:
+    channels = tuple(
+        counted_channel(like, number, counts, options.added, has_grammar=grammar is not None)
+        for number in range(len(like.channels))
+    )
+    return replace(
+        like,
+        state_tables=state_tables(counts, options.added, grammar, has_end=has_end),
+        channels=channels,
+        training={"method": "supervised", "smoothing": options.smoothing_name},
+    )
+
+
+def _note_gaps(model: Model, counts: LabelCounts, options: Counting, notify: Notify) -> None:
+    """Says where the data gave too little for the smoothing that was asked for."""
+    if options.added == 0:
+        _note_empty_rows(model, counts, notify)
+    cannot_guess_words = any(
+        len(channel.symbols) > _ALPHABET and not channel.classes for channel in model.channels
+    )
+    if options.added is None and cannot_guess_words:
+        notify("no token is rare, perhaps through weights or repeats, so unknown ones get no guess")
 
 
 def _note_empty_rows(model: Model, counts: LabelCounts, notify: Notify) -> None:
-    _, states, following = counts.steps.keys
-    left = states[(following < len(model.states)) | (model.end is not None)]
-    for kind, seen in ("outgoing transitions", left), ("emissions", counts.emitted(0).keys[0]):
-        if empty := [model.states[at] for at in np.setdiff1d(np.arange(len(model.states)), seen)]:
+    size, steps = len(model.states), counts.steps
+    if not model.has_end:
+        steps = steps.select(steps.columns < size)
+    for kind, entries in ("outgoing transitions", steps), ("emissions", counts.emitted(0)):
+        empty = [model.states[at] for at in np.setdiff1d(np.arange(size), entries.states)]
+        if empty:
             notify(f"no {kind} were counted for {listed(empty)}, so a uniform row stands in")
