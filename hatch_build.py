@@ -4,6 +4,7 @@ The compiler is the `ziglang` wheel's clang, so the machine needs none of its ow
 the install goes on uncompiled, and keeps the compiler's words for `hmmcli --version`.
 """
 
+import ast
 import os
 import platform
 import shutil
@@ -17,6 +18,27 @@ from pathlib import Path
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 LOOPS = Path("hmmcli/engine/loops")
+PACKAGE = ".".join(LOOPS.parts)
+# The compiler inlines only within a file, so these modules are joined into the one EXTENSION.
+# Each comes after those that it imports, and no two may define the same name.
+MODULES = [
+    "c_types",
+    "semiring",
+    "tiles",
+    "packing",
+    "trellis",
+    "step",
+    "scaling",
+    "underflow",
+    "forward",
+    "backward",
+    "expected_counts",
+    "predecessors",
+    "viterbi",
+    "k_best",
+    "sampling",
+]
+EXTENSION = "recurrences"
 FAILURE_RECORD = "build_failure.txt"  # in LOOPS, whose `__init__.py` reads it
 EXTENSION_SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
 
@@ -25,7 +47,7 @@ OLDEST_GLIBC = "2.17"  # that of manylinux2014
 OLDEST_MACOS = "11.0"  # the first on Apple's processors; pyproject.toml tags wheels with it
 
 BASELINE = "baseline"  # zig's name for what every processor of the architecture can run
-# On x86-64, `recurrences` is built once more for each of these, in a folder of that name.
+# On x86-64, the extension is built once more for each of these, in a folder of that name.
 WIDER_INSTRUCTION_SETS = {
     "x86_64_v3": [],
     "x86_64_v4": ["-mprefer-vector-width=512"],  # clang would use half of each register
@@ -54,6 +76,19 @@ X86_FLAGS = ["-mllvm", "-x86-cmov-converter=false"]  # argmax must not branch
 
 class BuildFailed(Exception):
     """Its text is what Cython or the compiler said."""
+
+
+def joined_source(folder: Path) -> str:
+    sources = [(folder / f"{module}.py").read_text(encoding="utf-8") for module in MODULES]
+    return "\n".join(map(without_sibling_imports, sources))
+
+
+def without_sibling_imports(source: str) -> str:
+    lines = source.split("\n")
+    for statement in reversed(ast.parse(source).body):
+        if isinstance(statement, ast.ImportFrom) and statement.module.startswith(PACKAGE):
+            del lines[statement.lineno - 1 : statement.end_lineno]
+    return "\n".join(lines)
 
 
 def architecture() -> str:
@@ -96,32 +131,39 @@ class Build:
 
     def __init__(self, root: Path, scratch: Path) -> None:
         self._root, self._scratch = root, scratch
+        self._c_file = scratch / f"{EXTENSION}.c"
         self.output = scratch / "output"
 
     def compile_all(self) -> None:
-        modules = [path.stem for path in sorted((self._root / LOOPS).glob("[a-z]*.py"))]
-        extensions = [(module, BASELINE) for module in modules]
+        instruction_sets = [BASELINE]
         if architecture() == "x86_64":
-            extensions += [("recurrences", name) for name in WIDER_INSTRUCTION_SETS]
+            instruction_sets += WIDER_INSTRUCTION_SETS
+        self.translate()
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            list(pool.map(self._translate, modules))
-            list(pool.map(lambda extension: self._compile(*extension), extensions))
+            list(pool.map(self.compile, instruction_sets))
 
-    def _translate(self, module: str) -> None:
-        source, c_file = LOOPS / f"{module}.py", self._scratch / f"{module}.c"
-        self._run("cython", "-3", "-X", ",".join(CYTHON_DIRECTIVES), source, "-o", c_file)
+    def translate(self) -> None:
+        source = self._scratch / f"{EXTENSION}.py"
+        source.write_text(joined_source(self._root / LOOPS), encoding="utf-8")
+        options = [
+            "-3",
+            "-X",
+            ",".join(CYTHON_DIRECTIVES),
+            "--module-name",
+            f"{PACKAGE}.{EXTENSION}",
+        ]
+        self._run("cython", *options, source, "-o", self._c_file)
 
-    def _compile(self, module: str, instruction_set: str) -> None:
+    def compile(self, instruction_set: str) -> None:
         folder = self.output if instruction_set == BASELINE else self.output / instruction_set
         folder.mkdir(parents=True, exist_ok=True)
-        c_file, extension = self._scratch / f"{module}.c", folder / f"{module}{EXTENSION_SUFFIX}"
+        extension = folder / f"{EXTENSION}{EXTENSION_SUFFIX}"
         flags = COMPILER_FLAGS + header_flags() + target_flags() + processor_flags(instruction_set)
-        self._run("ziglang", "cc", c_file, "-o", extension, *flags)
+        self._run("ziglang", "cc", self._c_file, "-o", extension, *flags)
 
     def _run(self, tool: str, *arguments: str | Path) -> None:
-        cache = str(
-            self._scratch / "cache"
-        )  # zig's own is in the home folder, and is never emptied
+        # zig's own cache is in the home folder, and is never emptied.
+        cache = str(self._scratch / "cache")
         done = subprocess.run(
             [sys.executable, "-m", tool, *arguments],
             cwd=self._root,

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracle import KINDS, Chain, all_paths, in_log_space, random_chain, rescore
 
 import hmmcli
-from hmmcli.engine import sweep
+from hmmcli.engine import cutting, tasks
 from hmmcli.model import START, TRANSITIONS, Channel, Model, emissions_key
 from hmmcli.model.tables import Table
 
@@ -17,8 +17,8 @@ CLOSE = {"rtol": 1e-11, "atol": 1e-9}
 @pytest.fixture(params=["whole", "in small blocks"])
 def blocks(request, monkeypatch):
     if request.param != "whole":
-        monkeypatch.setattr(sweep, "KEPT_CELLS", 90)
-        monkeypatch.setattr(sweep, "BLOCK_CELLS", 50)
+        monkeypatch.setattr(cutting, "KEPT_CELLS", 90)
+        monkeypatch.setattr(cutting, "BLOCK_CELLS", 50)
 
 
 def model_of(chain):
@@ -190,8 +190,8 @@ def test_blocks_change_none_of_the_best_paths(monkeypatch):
         [rng.permutation(400)[:n] for n in (3, 300, 40)],
     )
     whole = hmmcli.decode(model_of(chain), parts, top=20).alternatives
-    monkeypatch.setattr(sweep, "KEPT_CELLS", 90)
-    monkeypatch.setattr(sweep, "BLOCK_CELLS", 50)
+    monkeypatch.setattr(cutting, "KEPT_CELLS", 90)
+    monkeypatch.setattr(cutting, "BLOCK_CELLS", 50)
     cut = hmmcli.decode(model_of(chain), parts, top=20).alternatives
     assert_array_equal(cut.states, whole.states)
     assert_allclose(
@@ -247,9 +247,9 @@ def test_tiny_probabilities_alone_do_not_send_a_sequence_to_log_space(monkeypatc
     transitions = np.array([[0.9, 0.1, 1e-250], [0, 0.5, 0.5], [0.3, 1e-305, 0.7]])
     emissions = np.array([[0.6, 0.4, 1e-200], [0.4, 0.6, 1.0]])
     chain = Chain(np.array([1.0, 0, 0]), transitions, emissions, np.ones(3))
-    arithmetics, layout = [], sweep.Layout
+    arithmetics, layout = [], tasks.TiledProblem
     monkeypatch.setattr(
-        sweep, "Layout", lambda *given: arithmetics.append(given[1].name) or layout(*given)
+        tasks, "TiledProblem", lambda *given: arithmetics.append(given[1].name) or layout(*given)
     )
     hmmcli.evaluate(
         model_of(chain), [np.random.default_rng(0).integers(2, size=n) for n in (30, 20_000)]

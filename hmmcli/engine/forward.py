@@ -1,72 +1,90 @@
 """The forward algorithm: how probable sequences are, and where they have got to."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from hmmcli.arrays import Floats, log, log_sum, normalised
 from hmmcli.engine.problem import Problem
 from hmmcli.engine.strips import Arithmetic
-from hmmcli.engine.sweep import Outcome, Sweep, exactly
-
-
-def _run(sweep: Sweep) -> None:
-    for stretch in sweep.stretches:
-        sweep.forward(stretch)
+from hmmcli.engine.sweep import Sweep
+from hmmcli.engine.tasks import Outcome, Task, blank_outcome, with_log_fallback
+from hmmcli.engine.threads import run_all
 
 
 def forward(problem: Problem) -> Outcome:
-    return exactly(problem, _run, keeps_table=False)
+    """Each sequence's log-likelihood, from α."""
+    outcome = blank_outcome(problem)
+    for tasks in with_log_fallback(problem, outcome):
+        run_all(_score, tasks, problem.jobs)
+    return outcome
+
+
+def _score(task: Task) -> None:
+    for _ in Sweep(task, keeps_table=False).forwards():
+        pass
 
 
 def backward(problem: Problem) -> Outcome:
     """The same totals, from β. `reached` counts from the end."""
-    chain, sequences = problem.chain.reversed, problem.sequences.reversed()
-    totals, reached = forward(replace(problem, chain=chain, sequences=sequences))
+    totals, reached = forward(problem.reversed())
     return Outcome(totals[::-1], reached[::-1])
-
-
-def _unended(problem: Problem) -> Problem:
-    chain = replace(problem.chain, end=np.ones(problem.chain.size))
-    return replace(problem, chain=chain)
 
 
 def filtered(problem: Problem) -> Floats:
     """P(state at the last token | the tokens), sequence × state; zeros if those are impossible."""
-    lasts = problem.sequences.offsets[1:] - 1
-    found = np.zeros((len(lasts), problem.chain.size))
-
-    def run(sweep: Sweep) -> None:
-        for block in (block for stretch in sweep.stretches for block in sweep.forwards(stretch)):
-            which = np.arange(block.sequences.start, block.sequences.stop)
-            which = which[(lasts[which] < block.tokens.stop) & np.isfinite(sweep.totals[which])]
-            alpha = sweep.table(block)[lasts[which] - block.tokens.start]
-            if sweep.layout.arithmetic is Arithmetic.LOGS:
-                alpha = np.exp(alpha - log_sum(alpha)[:, None])
-            found[which] = normalised(alpha)
-
-    exactly(_unended(problem), run)
+    outcome = blank_outcome(problem)
+    found = np.zeros((len(problem.sequences), problem.chain.size))
+    for tasks in with_log_fallback(_unended(problem), outcome):
+        run_all(partial(_keep_last_alphas, outcome.totals, found), tasks, problem.jobs)
     return found
+
+
+def _keep_last_alphas(totals: Floats, found: Floats, task: Task) -> None:
+    sweep = Sweep(task)
+    offsets = task.tiled.problem.sequences.offsets
+    for block in sweep.forwards():
+        sequences = np.arange(block.sequences.start, block.sequences.stop)
+        lasts = offsets[sequences + 1] - 1
+        is_finished = (lasts < block.tokens.stop) & np.isfinite(totals[sequences])
+        alpha = sweep.table(block)[lasts[is_finished] - block.tokens.start]
+        if task.tiled.arithmetic is Arithmetic.LOGS:
+            alpha = np.exp(alpha - log_sum(alpha)[:, None])
+        found[sequences[is_finished]] = normalised(alpha)
 
 
 def token_log_probabilities(problem: Problem) -> Floats:
     """log P(token | those before it): -inf at the first impossible one, and NaN after it."""
+    outcome = blank_outcome(problem)
     offsets = problem.sequences.offsets
-    sums, shifts = np.zeros((2, offsets[-1]))
+    log_sums, shifts = np.zeros((2, offsets[-1]))
+    for tasks in with_log_fallback(_unended(problem), outcome):
+        run_all(partial(_sum_alphas, log_sums, shifts), tasks, problem.jobs)
 
-    @np.errstate(all="ignore")  # past an impossible token the table holds anything
-    def run(sweep: Sweep) -> None:
-        # A state may matter for a while, and not in the end.
-        sweep.trellis.checks_every_token = True
-        for block in (block for stretch in sweep.stretches for block in sweep.forwards(stretch)):
-            alpha, shifts[block.tokens] = sweep.table(block), sweep.shifts_of(block)
-            in_logs = sweep.layout.arithmetic is Arithmetic.LOGS
-            sums[block.tokens] = log_sum(alpha) if in_logs else log(alpha.sum(axis=1))
-
-    totals, reached = exactly(_unended(problem), run)
-    for at in np.flatnonzero(totals == -np.inf):
-        sums[offsets[at] + reached[at] : offsets[at + 1]] = np.nan
-        sums[offsets[at] + reached[at]] = -np.inf
-    before = np.roll(sums, 1)
+    for sequence in np.flatnonzero(outcome.totals == -np.inf):
+        impossible = offsets[sequence] + outcome.reached[sequence]
+        log_sums[impossible] = -np.inf
+        log_sums[impossible + 1 : offsets[sequence + 1]] = np.nan
+    before = np.roll(log_sums, 1)
     before[offsets[:-1]] = 0
-    return sums - before - np.log(2) * shifts
+    return log_sums - before - np.log(2) * shifts
+
+
+@np.errstate(all="ignore")  # past an impossible token the table holds anything
+def _sum_alphas(log_sums: Floats, shifts: Floats, task: Task) -> None:
+    """log Σⱼ αₜ(j) as it is scaled, and the shift in that scale at each token."""
+    # A state that underflows may matter for a while, though not in the end.
+    sweep = Sweep(task, checks_every_token=True)
+    for block in sweep.forwards():
+        alpha = sweep.table(block)
+        shifts[block.tokens] = sweep.shifts(block)
+        if task.tiled.arithmetic is Arithmetic.LOGS:
+            log_sums[block.tokens] = log_sum(alpha)
+        else:
+            log_sums[block.tokens] = log(alpha.sum(axis=1))
+
+
+def _unended(problem: Problem) -> Problem:
+    """The sequences as beginnings, which need not stop where they do."""
+    return replace(problem, chain=problem.chain.unended)

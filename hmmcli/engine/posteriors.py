@@ -1,7 +1,6 @@
 """Forward-backward: each state's probability at each token, and the expected counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from math import isfinite
 from typing import NamedTuple
@@ -9,14 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, index_type
+from hmmcli.engine.loops import recurrences
 from hmmcli.engine.problem import Problem
-from hmmcli.engine.strips import Arithmetic, zeros
-from hmmcli.engine.sweep import Sweep, attempts, blank_outcome, exactly, sweep
-
-_BOOST = 2.0**300  # as much as α is scaled up by
-
+from hmmcli.engine.strips import Arithmetic, TiledProblem, numbering
+from hmmcli.engine.sweep import Sweep
+from hmmcli.engine.tasks import Task, blank_outcome, with_log_fallback
+from hmmcli.engine.threads import results_of, run_all
 
 TRACK_STEPS = 1000  # a tracked probability is rounded to thousandths, and kept in two bytes
+
+_BOOST = 2.0**300  # as much as α is scaled up by
 
 
 class Posteriors(NamedTuple):
@@ -35,48 +36,53 @@ def posteriors(
     keeps_likeliest: bool = False,
     tracked: Sequence[int] = (),
 ) -> Posteriors:
-    """Forward-backward. Without `keeps_gamma`, a genome's whole table is never in memory."""
-    length, owners = len(problem.sequences.rows), problem.chain.topology.lines_needed
-    table = np.empty((length, owners)) if keeps_gamma else None
-    likeliest = np.empty(length, index_type(owners)) if keeps_likeliest else None
-    track = np.empty(length, np.uint16) if len(tracked) else None
+    """Without `keeps_gamma`, a genome's whole table is never in memory."""
+    outcome = blank_outcome(problem)
+    length = len(problem.sequences.rows)
+    owners = problem.chain.topology.lines_needed
+    found = Posteriors(
+        log_likelihoods=outcome.totals,
+        gamma=np.empty((length, owners)) if keeps_gamma else None,
+        likeliest=np.empty(length, index_type(owners)) if keeps_likeliest else None,
+        track=np.empty(length, np.uint16) if len(tracked) else None,
+    )
+    for tasks in with_log_fallback(problem, outcome):
+        run_all(partial(_fill_posteriors, found, tracked), tasks, problem.jobs)
 
-    def take(tokens: slice, by_state: Floats) -> None:
-        gamma = _by_owner(problem.chain.owners, by_state)
-        if table is not None:
-            table[tokens] = gamma
-        if likeliest is not None:
-            likeliest[tokens] = gamma.argmax(axis=1)
-        if track is not None:
-            track[tokens] = np.rint(gamma[:, tracked].sum(axis=1) * TRACK_STEPS)
-
-    def run(sweep: Sweep) -> None:
-        layout = sweep.layout
-        sweep.trellis.prepare_backward(layout.behind.direction, zeros(2 * layout.stride))
-        for stretch in sweep.stretches:
-            sweep.forward(stretch)
-            for block in sweep.backwards(stretch):
-                sweep.trellis.backward()
-                gamma = sweep.table(block)
-                take(block.tokens, np.exp(gamma) if layout.arithmetic is Arithmetic.LOGS else gamma)
-
-    totals = exactly(problem, run).totals
-    if table is not None and totals.min() == -np.inf:
-        table[(totals == -np.inf).repeat(problem.sequences.lengths)] = np.nan
-    return Posteriors(totals, table, likeliest, track)
+    is_impossible = outcome.totals == -np.inf
+    if found.gamma is not None and is_impossible.any():
+        found.gamma[is_impossible.repeat(problem.sequences.lengths)] = np.nan
+    return found
 
 
-def _by_owner(owners: Ints, gamma: Floats) -> Floats:
-    if np.array_equal(owners, np.arange(len(owners))):
-        return gamma
+def _fill_posteriors(found: Posteriors, tracked: Sequence[int], task: Task) -> None:
+    sweep = Sweep(task)
+    topology = task.tiled.problem.chain.topology
+    onward = recurrences.Onward(sweep.model, task.tiled.behind())
+    for block in sweep.backwards():
+        recurrences.posteriors(sweep.model, block, sweep.trellis, sweep.scores, onward)
+        gamma = sweep.table(block)
+        if task.tiled.arithmetic is Arithmetic.LOGS:
+            gamma = np.exp(gamma)
+        if not topology.states_are_owners:
+            gamma = _summed_by_owner(gamma, topology.owners)
+
+        if found.gamma is not None:
+            found.gamma[block.tokens] = gamma
+        if found.likeliest is not None:
+            found.likeliest[block.tokens] = gamma.argmax(axis=1)
+        if found.track is not None:
+            found.track[block.tokens] = np.rint(gamma[:, tracked].sum(axis=1) * TRACK_STEPS)
+
+
+def _summed_by_owner(gamma: Floats, owners: Ints) -> Floats:
     order = owners.argsort(kind="stable")
     firsts = owners[order].searchsorted(np.arange(owners.max() + 1))
     sums = np.add.reduceat(gamma[:, order], firsts, axis=1)
     return np.minimum(sums, 1, out=sums)  # a sum can round up
 
 
-@dataclass(frozen=True, eq=False)
-class ExpectedCounts:
+class ExpectedCounts(NamedTuple):
     start: Floats  # Σ γ at the first tokens
     transitions: Floats  # Σ ξ, for each one listed
     backoff: Floats  # the same for each state's backing off; empty if there is none
@@ -87,50 +93,59 @@ class ExpectedCounts:
 
 def expected_counts(problem: Problem, weights: Floats) -> ExpectedCounts:
     """The E-step. Each sequence counts as often as its weight, which is above 0."""
-    chain, outcome = problem.chain, blank_outcome(problem)
+    outcome = blank_outcome(problem)
     if weights.shape != outcome.totals.shape:
         raise ValueError("there must be a weight for each sequence")
-    found = []
-    for layout, only in attempts(problem, outcome):
-        behind = layout.behind
-        sizes = layout.size, behind.numbers, layout.size, layout.evidence_numbers
-        # A task must be long enough to pay for its own counts.
-        tasks = sweep(
-            layout, partial(_count, sizes, weights), outcome, True, only, sum(sizes) // layout.size
-        )
-        start, xi, end, rows = total = next(tasks)
-        for more in tasks:
-            for counts, added in zip(total, more, strict=True):
-                counts += added
-        moves, listed = xi[behind.places], np.empty(len(chain.sources))
-        listed[chain.topology.by_target] = moves[: len(listed)]
-        size = chain.size
-        found.append((start[:size], listed, moves[len(listed) :], end[:size], layout.by_row(rows)))
-    start, listed, backoff, end, rows = map(np.add, *found) if len(found) > 1 else found[0]
-    return ExpectedCounts(
-        start, listed, backoff, end, rows, float((outcome.totals * weights).sum())
-    )
+    count = partial(_count, np.ascontiguousarray(weights, np.float64))
+
+    found: list[Floats] = []
+    for tasks in with_log_fallback(problem, outcome, for_counts=True):
+        by_task = results_of(count, tasks, problem.jobs)
+        sums = next(by_task)
+        for more in by_task:
+            sums += more
+        parts = _out_of_tiles(tasks[0].tiled, sums)
+        if found:  # these are from log space
+            parts = [scaled + part for scaled, part in zip(found, parts, strict=True)]
+        found = parts
+    start, transitions, backoff, end, rows = found
+    log_likelihood = float((outcome.totals * weights).sum())
+    return ExpectedCounts(start, transitions, backoff, end, rows, log_likelihood)
 
 
-def _count(sizes: tuple[int, ...], weights: Floats, sweep: Sweep) -> list[Floats]:
+def _count(weights: Floats, task: Task) -> Floats:
     """A state with a count of 1e-250 may yet come to matter, so β is scaled up to keep it.
 
     That can overflow where α is tiny, and then the work is done again without it.
     """
-    counts = _scaled_counts(sizes, weights, _BOOST, sweep)
-    if isfinite(counts[-1].sum() + counts[1].sum()):
-        return [np.divide(each, _BOOST, out=each) for each in counts]
-    return _scaled_counts(sizes, weights, 1, sweep)
+    sums = _boosted_counts(weights, _BOOST, task)
+    if not isfinite(sums.sum()):
+        return _boosted_counts(weights, 1, task)
+    sums /= _BOOST
+    return sums
 
 
-def _scaled_counts(
-    sizes: tuple[int, ...], weights: Floats, scale: float, sweep: Sweep
-) -> list[Floats]:
-    counts = list(map(zeros, sizes))
-    sweep.trellis.prepare_backward(sweep.layout.behind.direction, zeros(2 * sweep.layout.stride))
-    sweep.trellis.prepare_counts(*counts)
-    for stretch in sweep.stretches:
-        sweep.forward(stretch)
-        for block in sweep.backwards(stretch):
-            sweep.trellis.expected_counts(scale * weights[block.sequences])
-    return counts
+def _boosted_counts(weights: Floats, boost: float, task: Task) -> Floats:
+    sweep = Sweep(task)
+    behind = task.tiled.behind()
+    onward = recurrences.Onward(sweep.model, behind)
+    counts = recurrences.Counts(sweep.model, behind, weights, boost)
+    for block in sweep.backwards():
+        recurrences.expected_counts(sweep.model, block, sweep.trellis, sweep.scores, onward, counts)
+    return counts.numbers
+
+
+def _out_of_tiles(tiled: TiledProblem, sums: Floats) -> list[Floats]:
+    """The arrays of `ExpectedCounts`, from the numbers of a `recurrences.Counts`."""
+    chain = tiled.problem.chain
+    places = numbering(chain.topology, tiled.width, backwards=True)
+    start = len(places.sources) * tiled.width
+    end = start + tiled.size
+    rows = end + tiled.size
+    return [
+        sums[start : start + chain.size].copy(),  # a view would keep all the sums alive
+        sums[places.listed],
+        sums[places.from_hub],
+        sums[end : end + chain.size].copy(),
+        tiled.by_row(sums[rows:]),
+    ]

@@ -1,12 +1,12 @@
 """What the engine is given: a chain, a table of evidence, and a row of it for each token."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Flags, Floats, Ints, index_type, offsets_of, ranges
+from hmmcli.arrays import Floats, Ints, index_type, offsets_of, ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,8 @@ class Topology:
     targets: Ints
     owners: Ints  # each state's line of the evidence, which several may share
     has_hub: bool = False  # a silent state, through which every state can back off
-    numberings: dict[int, Any] = field(default_factory=dict, init=False, repr=False)  # by width
+    # Where the transitions lie in the loops' tiles; `strips.py` works that out when first asked.
+    numberings: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if len(self.owners) != self.size or self.owners.min() < 0:
@@ -51,6 +52,15 @@ class Topology:
     @cached_property
     def lines_needed(self) -> int:
         return int(self.owners.max()) + 1
+
+    @cached_property
+    def packed_owners(self) -> Ints:
+        """As the loops take them."""
+        return np.ascontiguousarray(self.owners, np.intc)
+
+    @cached_property
+    def states_are_owners(self) -> bool:
+        return np.array_equal(self.owners, np.arange(self.size))
 
     @cached_property
     def by_target(self) -> Ints:
@@ -85,6 +95,7 @@ class Chain:
     transitions: Floats  # one for each that the topology lists
     backoff: Floats | None = None
     wider: Floats | None = None
+    # These numbers in the loops' tiles; `strips.py` fills those when first asked.
     strips: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -92,8 +103,9 @@ class Chain:
             raise ValueError("each state needs a start and an end probability")
         if len(self.transitions) != len(self.sources):
             raise ValueError("each listed transition needs a probability")
-        if not self.topology.has_hub == (self.backoff is not None) == (self.wider is not None):
-            raise ValueError("a hub, back-off weights and a wider row go together")
+        for vector in self.backoff, self.wider:
+            if (vector is not None) != self.topology.has_hub:
+                raise ValueError("a hub, back-off weights and a wider row go together")
 
     @classmethod
     def dense(cls, start: Floats, matrix: Floats, end: Floats) -> "Chain":
@@ -144,9 +156,15 @@ class Chain:
             wider=self.backoff,
         )
 
+    @cached_property
+    def unended(self) -> "Chain":
+        """The chain in which a sequence may stop anywhere for free."""
+        return replace(self, end=np.ones(self.size))
+
     def between(self, sources: Ints, targets: Ints) -> Floats:
         """a(i, j) for these pairs."""
-        wanted, found = sources * self.size + targets, np.zeros(len(sources))
+        wanted = sources * self.size + targets
+        found = np.zeros(len(sources))
         at = self.topology.cells.searchsorted(wanted)
         is_listed = self.topology.cells[at] == wanted
         found[is_listed] = self.transitions[at[is_listed]]
@@ -168,6 +186,11 @@ class Evidence(NamedTuple):
     table: Floats  # state × row
     in_logs: bool = False  # as a product of many channels must be
 
+    @property
+    def impossible(self) -> float:
+        """The entry for a state that cannot emit a row."""
+        return -np.inf if self.in_logs else 0.0
+
 
 @dataclass(frozen=True, eq=False)
 class RowSequences:
@@ -185,19 +208,29 @@ class RowSequences:
 
     @cached_property
     def rows_needed(self) -> int:
-        if self.offsets[0] or self.offsets[-1] != len(self.rows) or self.lengths.min() < 1:
+        """How many rows the evidence must have. Working that out also checks the sequences."""
+        if self.offsets[0] != 0 or self.offsets[-1] != len(self.rows) or self.lengths.min() < 1:
             raise ValueError("the offsets do not cut the rows into sequences")
         if self.rows.dtype.kind != "u" and self.rows.min() < 0:
             raise ValueError("a row of evidence is negative")
         return int(self.rows.max()) + 1
 
-    def uses(self, rows: int, states: int) -> Flags:
-        """The rows that may occur. Looking is worth it only if the table outweighs the tokens."""
-        if rows * states < 2 * len(self.rows):
-            return np.ones(rows, bool)
-        is_used = np.zeros(rows, bool)
+    @cached_property
+    def packed_offsets(self) -> Ints:
+        """As the loops take them."""
+        return np.ascontiguousarray(self.offsets, np.intp)
+
+    @cached_property
+    def distinct_rows(self) -> Ints:
+        is_used = np.zeros(self.rows_needed, bool)
         is_used[self.rows] = True
-        return is_used
+        return is_used.nonzero()[0]
+
+    def rows_to_pack(self, rows: int, states: int) -> Ints:
+        """Those that may occur. Looking is worth it only if the table outweighs the tokens."""
+        if rows * states < 2 * len(self.rows):
+            return np.arange(rows)
+        return self.distinct_rows
 
     def select(self, chosen: Ints) -> "RowSequences":
         lengths = self.lengths[chosen]
@@ -219,3 +252,7 @@ class Problem:
         lines, rows = self.evidence.table.shape
         if self.sequences.rows_needed > rows or self.chain.topology.lines_needed > lines:
             raise ValueError("the evidence is too small for these sequences and states")
+
+    def reversed(self) -> "Problem":
+        """With time running backwards, so that its α is this one's b·β."""
+        return replace(self, chain=self.chain.reversed, sequences=self.sequences.reversed())

@@ -1,46 +1,63 @@
 """Draws paths from a chain."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from hmmcli.arrays import Ints, offsets_of
-from hmmcli.engine.loops.walk import walk
+from hmmcli.arrays import Floats, Ints, offsets_of
+from hmmcli.engine.loops import recurrences
 from hmmcli.engine.problem import Chain
 
-_BLOCK = 1 << 16
+_STEPS_AT_A_TIME = 1 << 16
 
 
 def draw_paths(
     chain: Chain, count: int, length: int | None, rng: "np.random.Generator"
 ) -> Iterator[tuple[Ints, Ints]]:
-    """Blocks of states, with the indices in each at which a sequence has ended.
+    """Runs of states, with the indices in each at which a sequence has ended.
 
     Without a length, the end probabilities decide.
     """
-    size, states = chain.size, np.arange(chain.size)
-    # Two silent nodes follow the states: the one between sequences, and the hub.
-    between, hub = np.full(size, size), np.full(size, size + 1)
-    steps = [(chain.sources, chain.targets, chain.transitions)]
-    steps += [(between, states, chain.start)]
-    steps += [(states, between, chain.end)] * (length is None)
+    walk = _new_walk(chain, length)
+    between = chain.size
+    while count:
+        visited = np.empty(_STEPS_AT_A_TIME, np.intp)
+        recurrences.walk_on(walk, rng.random(_STEPS_AT_A_TIME), visited)
+        visited = visited[visited <= between]  # without the hub
+        ends = np.flatnonzero(visited == between)[:count]
+        count -= len(ends)
+        if count == 0:
+            visited = visited[: ends[-1]]
+        yield visited[visited != between], ends - np.arange(len(ends))
+
+
+def _new_walk(chain: Chain, length: int | None) -> Any:
+    """A `recurrences.Walk`."""
+    sources, targets, chances = _steps(chain, may_end=length is None)
+    first = offsets_of(np.bincount(sources, minlength=chain.size + 2))
+    ways_out = np.diff(first)
+    if not (ways_out[chain.size] and ways_out[targets].all()):
+        raise ValueError("the chain has a state that leads nowhere")
+    thresholds = np.concatenate([row.cumsum() for row in np.split(chances, first[1:-1])])
+    return recurrences.Walk(first, targets, thresholds, chain.size, length or 0)
+
+
+def _steps(chain: Chain, *, may_end: bool) -> tuple[Ints, Ints, Floats]:
+    """Each possible step's source, target and probability, sorted by source.
+
+    Two silent nodes follow the states: the one between sequences, and the hub.
+    """
+    states = np.arange(chain.size)
+    between = np.full(chain.size, chain.size)
+    hub = np.full(chain.size, chain.size + 1)
+    steps = [(chain.sources, chain.targets, chain.transitions), (between, states, chain.start)]
+    if may_end:
+        steps.append((states, between, chain.end))
     if chain.backoff is not None and chain.wider is not None:
-        steps += [(states, hub, chain.backoff), (hub, states, chain.wider)]
+        steps.append((states, hub, chain.backoff))
+        steps.append((hub, states, chain.wider))
     sources, targets, chances = map(np.concatenate, zip(*steps, strict=True))
     order = np.argsort(sources, kind="stable")
     order = order[chances[order] > 0]
-    first = offsets_of(np.bincount(sources[order], minlength=size + 2))
-    if not np.diff(first)[np.append(targets[order], size)].all():
-        raise ValueError("the chain has a state that leads nowhere")
-    thresholds = np.concatenate([row.cumsum() for row in np.split(chances[order], first[1:-1])])
-    targets, node, left = targets[order], size, length or -1
-    while count:
-        visited = np.empty(_BLOCK, np.intp)
-        left = walk(
-            first, thresholds, targets, node, rng.random(_BLOCK), visited, size, length or -1, left
-        )
-        node, visited = visited[-1], visited[visited <= size]
-        ends = np.flatnonzero(visited == size)[:count]
-        count -= len(ends)
-        visited = visited if count else visited[: ends[-1]]
-        yield visited[visited < size], ends - np.arange(len(ends))
+    return sources[order], targets[order], chances[order]

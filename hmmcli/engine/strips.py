@@ -1,4 +1,4 @@
-"""A problem laid out for the compiled step, in one of three arithmetics."""
+"""A problem laid out for the loops: in tiles, as `loops/tiles.py` tells, and in one arithmetic."""
 
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -6,155 +6,200 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, log
-from hmmcli.engine.loops import WIDEST, packing, recurrences
+from hmmcli.engine.loops import WIDEST, recurrences
 from hmmcli.engine.problem import Chain, Problem, Topology
 
-_TINY = 1e-300  # as in `loops/recurrences.py`
-_REFILLS = 1e-60
-_CACHE_LINE = 64
+_TINY = 1e-300  # as in `loops/underflow.py`
+_AMPLE_STEP = 1e-60  # a step this likely gives a state far more than underflow can have taken
+
+_FEW_STATES = 16  # up to here, neither single states nor the widest strips pay
+_SPARSE_EVIDENCE = 1 / 12  # where a smaller share of the states can emit, they are taken singly
+_SAMPLED_TOKENS = 64  # from which that share is judged
 
 
 class Arithmetic(IntEnum):
-    """Numbered as in `loops/recurrences.py`."""
+    """Numbered as in `loops/semiring.py`."""
 
     SCALED = 0
     LOGS = 1
-    BEST = 2
+    MAX_PLUS = 2
 
 
-def aligned(size: int) -> Floats:
-    """Uninitialised, and such that no vector load spans two cache lines."""
-    room = np.empty(size + _CACHE_LINE // 8)
-    skip = -room.__array_interface__["data"][0] % _CACHE_LINE // 8
-    return room[skip : skip + size]
+class Numbering(NamedTuple):
+    """Where a topology's transitions lie in tiles, for one width and one direction of time."""
+
+    first: Ints  # each strip's first tile
+    sources: Ints  # each tile's
+    listed: Ints  # each listed transition's place among the tiles' numbers
+    from_hub: Ints  # the same for the step from the hub to each state; empty if there is none
 
 
-def zeros(size: int) -> Floats:
-    values = aligned(size)
-    values.fill(0)
-    return values
-
-
-def strip_width(problem: Problem) -> int:
-    """Wide strips suit dense models, and single states suit evidence that few can emit."""
-    chain, evidence, rows = problem.chain, problem.evidence, problem.sequences.rows
-    if chain.size > 16:
-        seen = evidence.table[:, rows[:: len(rows) // 64 + 1]]
-        if np.mean(seen != (-np.inf if evidence.in_logs else 0)) < 1 / 12:
-            return 1
-    if chain.size > 16 and 2 * len(chain.sources) > chain.size**2:
-        return WIDEST
-    return 2 if chain.size <= 2 else 4 if chain.size <= 4 else 8
-
-
-class Transitions(NamedTuple):
+class TiledChain(NamedTuple):
     direction: Any  # a `recurrences.Direction`
-    places: Ints  # of the listed transitions among the blocks' numbers, then of the hub's
-    numbers: int
-    least: float  # of the probabilities above 0
-    refills: bool  # every step gives every state far more than underflow can have taken from it
+    least_step: float  # no step that is possible is less likely; in SCALED arithmetic only
+    cannot_underflow: bool
 
 
-def transitions_in_strips(chain: Chain, width: int, arithmetic: Arithmetic) -> Transitions:
-    if (width, arithmetic) not in chain.strips:
-        chain.strips[width, arithmetic] = _lay_out(chain, width, arithmetic)
-    return chain.strips[width, arithmetic]
+class TiledProblem:
+    """It is made for each call. What depends on the chain alone is kept with the chain."""
 
-
-def _numbering(topology: Topology, width: int) -> tuple[Ints, Ints, Ints]:
-    if width not in topology.numberings:
-        size, strips = topology.size, -(-topology.size // width)
-        sources, targets = topology.sources, topology.targets
-        if topology.has_hub:
-            sources = np.append(sources, np.full(size, strips * width))
-            targets = np.append(targets, np.arange(size))
-        topology.numberings[width] = packing.number_blocks(
-            np.ascontiguousarray(sources, np.intc),
-            np.ascontiguousarray(targets, np.intc),
-            width,
-            strips,
-        )
-    return topology.numberings[width]
-
-
-def _lay_out(chain: Chain, width: int, arithmetic: Arithmetic) -> Transitions:
-    size, strips = chain.size, -(-chain.size // width)
-    sources, targets, listed = chain.sources, chain.targets, chain.transitions
-    if chain.backoff is not None and chain.wider is not None:
-        if arithmetic is Arithmetic.BEST:  # max cannot add a transition's two parts
-            listed = listed + chain.backoff[sources] * chain.wider[targets]
-        listed = np.append(listed, chain.wider)
-    first, index, places = _numbering(chain.topology, width)
-    # One array, so that one call takes all the logarithms.
-    numbers, padded = len(index) * width, strips * width
-    values = zeros(numbers + 3 * padded)
-    values[places] = listed
-    start, end, to_hub = vectors = values[numbers:].reshape(3, padded)
-    vectors[0, :size], vectors[1, :size] = chain.start, chain.end
-    if chain.backoff is not None:
-        to_hub[:size] = chain.backoff
-    least, refills = 1.0, True
-    if arithmetic is Arithmetic.SCALED:
-        least = float(values[values > 0].min(initial=1)) ** (1 + (chain.backoff is not None))
-        refills = _least_step(chain) >= _REFILLS
-    else:
-        log(values, out=values)
-    direction = recurrences.Direction(
-        recurrences.Strips(first, index, values),
-        start,
-        end,
-        to_hub,
-        chain.backoff is not None,
-        chain.is_complete,
-    )
-    return Transitions(direction, places, numbers, least, refills)
-
-
-def _least_step(chain: Chain) -> float:
-    """From any state to any other, or to the end."""
-    if chain.backoff is not None and chain.wider is not None:
-        return min(chain.backoff.min() * chain.wider.min(), chain.end.min())
-    return min(chain.transitions.min(), chain.end.min()) if chain.is_complete else 0
-
-
-class Layout:
     def __init__(self, problem: Problem, arithmetic: Arithmetic) -> None:
-        self.problem, self.arithmetic = problem, arithmetic
+        self.problem = problem
+        self.arithmetic = arithmetic
         # Sums of logarithms are not vectorised, so a strip's padding would only cost time.
-        self.width = width = 1 if arithmetic is Arithmetic.LOGS else strip_width(problem)
-        chain, (table, in_logs) = problem.chain, problem.evidence
-        self.size = -(-chain.size // width) * width
-        self.stride = self.size + (chain.backoff is not None)
-        self.ahead = transitions_in_strips(chain, width, arithmetic)
-        self._owners, zero = (
-            np.ascontiguousarray(chain.owners, np.intc),
-            -np.inf if in_logs else 0.0,
-        )
-        is_used = problem.sequences.uses(table.shape[1], chain.size).view(np.uint8)
-        self._blocks = packing.emitting_strips(table, self._owners, width, zero, is_used)
-        values = aligned(len(self._blocks[1]) * width)
-        least = packing.copy_blocks(table, self._owners, width, *self._blocks, values, zero)
-        if in_logs and arithmetic is Arithmetic.SCALED:
-            is_possible, least = values > -np.inf, np.exp(least)
-            np.maximum(np.exp(values, out=values), _TINY * is_possible, out=values)
-        elif not in_logs and arithmetic is not Arithmetic.SCALED:
-            log(values, out=values)
-        self.evidence, self.evidence_numbers = (
-            recurrences.Strips(*self._blocks, values),
-            len(values),
-        )
-        # An entry of α under this could underflow in one step.
-        self.low = 0.0 if self.ahead.refills else _TINY / max(self.ahead.least * least, _TINY)
-        emitting = len(values) / (np.count_nonzero(is_used) * self.size)
-        # A rough time for one step, by which work is cut into blocks and tasks.
-        self.nanoseconds = 6 + self.size / 4 + emitting * self.ahead.numbers / (1.5 * width)
+        self.width = width = 1 if arithmetic is Arithmetic.LOGS else _strip_width(problem)
+        chain = problem.chain
+        self.size = _strips_for(chain.size, width) * width  # the states, padded
+        self.stride = self.size + 1 if chain.topology.has_hub else self.size
 
-    @property
-    def behind(self) -> Transitions:
-        return transitions_in_strips(self.problem.chain.reversed, self.width, self.arithmetic)
+        ahead = _tiled_chain(chain, width, arithmetic, backwards=False)
+        rows = problem.sequences.rows_to_pack(problem.evidence.table.shape[1], chain.size)
+        self.evidence, least_evidence = _tiled_evidence(problem, rows, width, arithmetic)
+        low = 0.0  # an entry of α under this could underflow in one step
+        if not ahead.cannot_underflow:
+            low = _TINY / max(ahead.least_step * least_evidence, _TINY)
+        self.model = recurrences.TiledModel(arithmetic, width, ahead.direction, self.evidence, low)
+
+        emitting_share = self.evidence.count() * width / (len(rows) * self.size)
+        tiles = len(numbering(chain.topology, width, backwards=False).sources)
+        # A rough time for one token, by which work is cut into blocks and tasks.
+        self.nanoseconds = 6 + self.size / 4 + emitting_share * tiles / 1.5
+
+    def behind(self) -> Any:
+        """The `recurrences.Direction` for a backward pass."""
+        chain = self.problem.chain
+        return _tiled_chain(chain, self.width, self.arithmetic, backwards=True).direction
+
+    def count_sums(self) -> int:
+        """How many numbers a `recurrences.Counts` holds."""
+        places = numbering(self.problem.chain.topology, self.width, backwards=True)
+        return (len(places.sources) + self.evidence.count()) * self.width + 2 * self.size
 
     def by_row(self, counts: Floats) -> Floats:
-        """Counts that lie as the evidence's blocks do, in the shape of its table."""
+        """Counts that lie as the evidence's tiles do, in the shape of its table."""
         table = np.zeros(self.problem.evidence.table.shape)
-        packing.add_blocks(table, self._owners, self.width, *self._blocks, counts)
+        owners = self.problem.chain.topology.packed_owners
+        recurrences.unpack_counts(counts, self.evidence, owners, self.width, table)
         return table
+
+
+def _strips_for(states: int, width: int) -> int:
+    return (states + width - 1) // width
+
+
+def _strip_width(problem: Problem) -> int:
+    """Wide strips suit dense models, and single states suit evidence that few can emit."""
+    size = problem.chain.size
+    if size <= 2:
+        return 2
+    if size <= 4:
+        return 4
+    if size <= _FEW_STATES:
+        return 8
+    evidence, rows = problem.evidence, problem.sequences.rows
+    sampled = evidence.table[:, rows[:: len(rows) // _SAMPLED_TOKENS + 1]]
+    if np.count_nonzero(sampled != evidence.impossible) / sampled.size < _SPARSE_EVIDENCE:
+        return 1
+    is_mostly_listed = 2 * len(problem.chain.sources) > size**2
+    return WIDEST if is_mostly_listed else 8
+
+
+def _tiled_evidence(
+    problem: Problem, rows: Ints, width: int, arithmetic: Arithmetic
+) -> tuple[Any, float]:
+    """A `recurrences.Tiles`, and in SCALED arithmetic its least number above 0."""
+    evidence, owners = problem.evidence, problem.chain.topology.packed_owners
+    tiles, least = recurrences.pack_evidence(
+        evidence.table, owners, rows, width, evidence.impossible
+    )
+    needs_logs = arithmetic is not Arithmetic.SCALED
+    if needs_logs and not evidence.in_logs:
+        values = tiles.numbers()
+        log(values, out=values)
+    elif evidence.in_logs and not needs_logs:
+        values = tiles.numbers()
+        is_possible = values > -np.inf
+        np.exp(values, out=values)
+        np.maximum(values, _TINY, out=values, where=is_possible)
+        least = np.exp(least)
+    return tiles, least
+
+
+def numbering(topology: Topology, width: int, *, backwards: bool) -> Numbering:
+    key = width, backwards
+    if key not in topology.numberings:
+        topology.numberings[key] = _number(topology, width, backwards=backwards)
+    return topology.numberings[key]
+
+
+def _number(topology: Topology, width: int, *, backwards: bool) -> Numbering:
+    """`listed` is in the topology's own order, whichever way time runs."""
+    if backwards:
+        found = _number(topology.reversed, width, backwards=False)
+        listed = np.empty_like(found.listed)
+        listed[topology.by_target] = found.listed
+        return found._replace(listed=listed)
+
+    strips = _strips_for(topology.size, width)
+    sources, targets = topology.sources, topology.targets
+    if topology.has_hub:
+        hub = strips * width
+        sources = np.append(sources, np.full(topology.size, hub))
+        targets = np.append(targets, np.arange(topology.size))
+    first, tile_sources, places = recurrences.number_tiles(
+        np.ascontiguousarray(sources, np.intc),
+        np.ascontiguousarray(targets, np.intc),
+        width,
+        strips,
+    )
+    count = len(topology.sources)
+    return Numbering(first, tile_sources, listed=places[:count], from_hub=places[count:])
+
+
+def _tiled_chain(
+    chain: Chain, width: int, arithmetic: Arithmetic, *, backwards: bool
+) -> TiledChain:
+    key = width, arithmetic, backwards
+    if key not in chain.strips:
+        chain.strips[key] = _fill_tiles(chain, width, arithmetic, backwards=backwards)
+    return chain.strips[key]
+
+
+def _fill_tiles(chain: Chain, width: int, arithmetic: Arithmetic, *, backwards: bool) -> TiledChain:
+    topology, size = chain.topology, chain.size
+    places = numbering(topology, width, backwards=backwards)
+    padded = _strips_for(size, width) * width
+    in_tiles = len(places.sources) * width
+    # The tiles and three vectors are one array, so that one call takes all the logarithms.
+    values = recurrences.zeros_for_tiles(in_tiles + 3 * padded)
+    vectors = values[in_tiles:].reshape(3, padded)  # initial, final, to the hub
+    values[places.listed] = chain.transitions
+    vectors[0, :size] = chain.end if backwards else chain.start
+    vectors[1, :size] = chain.start if backwards else chain.end
+    if chain.backoff is not None and chain.wider is not None:
+        vectors[2, :size] = chain.wider if backwards else chain.backoff
+        values[places.from_hub] = chain.backoff if backwards else chain.wider
+        if arithmetic is Arithmetic.MAX_PLUS:  # max cannot add a transition's two parts
+            values[places.listed] += chain.backoff[chain.sources] * chain.wider[chain.targets]
+
+    least_step, cannot_underflow = 1.0, True
+    if arithmetic is not Arithmetic.SCALED:
+        log(values, out=values)
+    elif not backwards:  # only α is watched for underflow
+        least_step = recurrences.least_above_zero(values)
+        if topology.has_hub:  # a step through it is a product of two
+            least_step **= 2
+        cannot_underflow = _least_between_any_states(chain) >= _AMPLE_STEP
+    direction = recurrences.Direction(
+        places.first, places.sources, values, width, topology.has_hub, topology.is_complete
+    )
+    return TiledChain(direction, least_step, cannot_underflow)
+
+
+def _least_between_any_states(chain: Chain) -> float:
+    """No step from a state to another, or to the end, is less likely than this."""
+    if chain.backoff is not None and chain.wider is not None:
+        return min(chain.backoff.min() * chain.wider.min(), chain.end.min())
+    if chain.is_complete:
+        return min(chain.transitions.min(), chain.end.min())
+    return 0

@@ -1,56 +1,43 @@
 """The working as a textbook shows it: the sum over all paths, and one sequence's full tables."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, log, log_sum, offsets_of, ranges
 from hmmcli.engine.problem import Chain, Problem
-from hmmcli.engine.strips import Arithmetic, Layout
-from hmmcli.engine.sweep import Sweep, blank_outcome, sweep
+from hmmcli.engine.strips import Arithmetic
+from hmmcli.engine.sweep import Sweep
+from hmmcli.engine.tasks import blank_outcome, tasks_in
+
+_NO_PREDECESSOR = -1
+
+
+def sum_over_paths(problem: Problem) -> float:
+    """The log-likelihood, from a list of every path's probability."""
+    chain = problem.chain
+    log_b = _log_evidence(problem)
+    if chain.backoff is not None and len(log_b) > 1:
+        chain = Chain.dense(chain.start, chain.matrix(), chain.end)
+    first_step = offsets_of(np.bincount(chain.sources, minlength=chain.size))
+
+    # Each path so far is its last state and its log-probability.
+    last_states: Ints = np.arange(chain.size)
+    scores = log(chain.start) + log_b[0]
+    for emitted in log_b[1:]:
+        is_possible = scores > -np.inf
+        last_states, scores = last_states[is_possible], scores[is_possible]
+        choices = first_step[last_states + 1] - first_step[last_states]
+        steps = ranges(first_step[last_states], choices)
+        last_states = chain.targets[steps]
+        scores = scores.repeat(choices) + log(chain.transitions)[steps] + emitted[last_states]
+    return float(log_sum(scores + log(chain.end)[last_states]))
 
 
 def _log_evidence(problem: Problem) -> Floats:
     """Token × state."""
     table = problem.evidence.table[np.ix_(problem.chain.owners, problem.sequences.rows)].T
     return table if problem.evidence.in_logs else log(table)
-
-
-def sum_over_paths(problem: Problem) -> float:
-    """The log-likelihood, from a list of every path's probability."""
-    chain, (opening, *others) = problem.chain, _log_evidence(problem)
-    if chain.backoff is not None and others:
-        chain = Chain.dense(chain.start, chain.matrix(), chain.end)
-    first = offsets_of(np.bincount(chain.sources, minlength=chain.size))
-    lasts: Ints = np.arange(chain.size)
-    paths = log(chain.start) + opening
-    for evidence in others:
-        lasts, paths = lasts[paths > -np.inf], paths[paths > -np.inf]
-        choices = first[lasts + 1] - first[lasts]
-        steps = ranges(first[lasts], choices)
-        lasts = chain.targets[steps]
-        paths = paths.repeat(choices) + log(chain.transitions)[steps] + evidence[lasts]
-    return float(log_sum(paths + log(chain.end)[lasts]))
-
-
-def _log_table(problem: Problem, arithmetic: Arithmetic) -> Floats:
-    table, outcome = (
-        np.empty((len(problem.sequences.rows), problem.chain.size)),
-        blank_outcome(problem),
-    )
-    shifts = np.zeros(len(table))
-
-    def run(sweep: Sweep) -> None:
-        for block in sweep.forwards(sweep.stretches[0]):
-            table[block.tokens] = sweep.table(block)
-            if arithmetic is Arithmetic.LOGS:
-                shifts[block.tokens] = sweep.shifts_of(block)
-
-    list(sweep(Layout(problem, arithmetic), run, outcome))
-    if outcome.totals[0] == -np.inf:
-        table[outcome.reached[0] :] = -np.inf
-    return table - np.log(2) * shifts.cumsum()[:, None]
 
 
 class ForwardBackward(NamedTuple):
@@ -63,13 +50,18 @@ class ForwardBackward(NamedTuple):
 
 
 def forward_backward(problem: Problem) -> ForwardBackward:
-    chain = problem.chain
-    backwards = replace(problem, chain=chain.reversed, sequences=problem.sequences.reversed())
-    alpha, a, end = _log_table(problem, Arithmetic.LOGS), log(chain.matrix()), log(chain.end)
-    onward = a + _log_table(backwards, Arithmetic.LOGS)[::-1][1:, None, :]  # a·b·β
-    beta = np.vstack([log_sum(onward), end])
-    total = float(np.nan_to_num(log_sum(alpha[-1] + end), neginf=0))
-    return ForwardBackward(alpha, beta, alpha + beta - total, alpha[:-1, :, None] + onward - total)
+    log_a = log(problem.chain.matrix())
+    log_end = log(problem.chain.end)
+    alpha = _log_table(problem, Arithmetic.LOGS)
+    b_beta = _log_table(problem.reversed(), Arithmetic.LOGS)[::-1]  # b(j, oₜ) βₜ(j)
+    onward = log_a + b_beta[1:, None, :]  # a(i, j) b(j, oₜ₊₁) βₜ₊₁(j)
+    beta = np.vstack([log_sum(onward), log_end])
+    total = float(log_sum(alpha[-1] + log_end))
+    if total == -np.inf:  # so that γ and ξ come out as 0, and not as 0 / 0
+        total = 0
+    gamma = alpha + beta - total
+    xi = alpha[:-1, :, None] + onward - total
+    return ForwardBackward(alpha, beta, gamma, xi)
 
 
 class ViterbiTables(NamedTuple):
@@ -78,7 +70,24 @@ class ViterbiTables(NamedTuple):
 
 
 def viterbi_tables(problem: Problem) -> ViterbiTables:
-    delta = _log_table(problem, Arithmetic.BEST)
-    arriving = delta[:-1, :, None] + log(problem.chain.matrix())
-    psi = np.where(arriving.max(axis=1) > -np.inf, arriving.argmax(axis=1), -1)
-    return ViterbiTables(delta, np.vstack([np.full(delta.shape[1], -1), psi]))
+    delta = _log_table(problem, Arithmetic.MAX_PLUS)
+    arriving = delta[:-1, :, None] + log(problem.chain.matrix())  # δₜ₋₁(i) a(i, j)
+    psi = np.full(delta.shape, _NO_PREDECESSOR)
+    psi[1:] = np.where(arriving.max(axis=1) > -np.inf, arriving.argmax(axis=1), _NO_PREDECESSOR)
+    return ViterbiTables(delta, psi)
+
+
+def _log_table(problem: Problem, arithmetic: Arithmetic) -> Floats:
+    """log α under LOGS, or log δ under MAX_PLUS, for a problem of one sequence."""
+    outcome = blank_outcome(problem)
+    table = np.empty((len(problem.sequences.rows), problem.chain.size))
+    shifts = np.zeros(len(table))
+    (task,) = tasks_in(arithmetic, problem, outcome)
+    sweep = Sweep(task)
+    for block in sweep.forwards():
+        table[block.tokens] = sweep.table(block)
+        if arithmetic is Arithmetic.LOGS:  # δ is never scaled
+            shifts[block.tokens] = sweep.shifts(block)
+    if outcome.totals[0] == -np.inf:
+        table[outcome.reached[0] :] = -np.inf
+    return table - np.log(2) * shifts.cumsum()[:, None]

@@ -1,28 +1,43 @@
 """Spreads tasks over threads. Results come in order, so the number of threads changes none."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from queue import SimpleQueue
-from threading import Event, Thread
+from threading import Thread
 from typing import Any, TypeVar
 
-Task = TypeVar("Task")
+from hmmcli.engine.tasks import Task
+
 Result = TypeVar("Result")
+
+_FAILED = -1  # in place of a task's number; the exception then stands for its result
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
-def spread(
-    work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int | None, cancelled: Event
+def run_all(work: Callable[[Task], None], tasks: list[Task], jobs: int | None) -> None:
+    for _ in results_of(work, tasks, jobs):
+        pass
+
+
+def results_of(
+    work: Callable[[Task], Result], tasks: list[Task], jobs: int | None
 ) -> Iterator[Result]:
-    """`map`. If it is left early, as on Ctrl-C, it sets `cancelled` for the tasks to see."""
-    threads = min(jobs or cores(), len(tasks)) if len(tasks) > 1 else 1
-    if threads == 1:
-        yield from map(work, tasks)
-        return
-    waiting = iter(enumerate(tasks))
+    """`map`, on `jobs` threads or else on one for each core."""
+    if len(tasks) == 1 or jobs == 1:
+        return map(work, tasks)
+    return _on_threads(work, tasks, min(jobs or cores(), len(tasks)))
+
+
+def _on_threads(
+    work: Callable[[Task], Result], tasks: list[Task], threads: int
+) -> Iterator[Result]:
+    """If it is left early, as on Ctrl-C, it cancels the tasks."""
+    waiting = enumerate(tasks)
     finished: SimpleQueue[tuple[int, Any]] = SimpleQueue()
 
     def serve() -> None:
@@ -30,23 +45,28 @@ def spread(
             for number, task in waiting:
                 finished.put((number, work(task)))
         except BaseException as error:
-            finished.put((-1, error))
+            finished.put((_FAILED, error))
 
-    # This thread works too, which saves starting one and waking up for each result.
-    for _ in range(threads - 1):
-        Thread(target=serve, daemon=True).start()
+    def next_finished() -> tuple[int, Result]:
+        # This thread works too, which saves starting one and waking up for each result.
+        if finished.empty() and (taken := next(waiting, None)):
+            number, task = taken
+            return number, work(task)
+        number, result = finished.get()
+        if number == _FAILED:
+            raise result
+        return number, result
+
     results: dict[int, Result] = {}
     try:
+        for _ in range(threads - 1):
+            Thread(target=serve, daemon=True).start()
         for wanted in range(len(tasks)):
             while wanted not in results:
-                if finished.empty() and (taken := next(waiting, None)):
-                    results[taken[0]] = work(taken[1])
-                    continue
-                number, result = finished.get()
-                if number < 0:
-                    raise result
+                number, result = next_finished()
                 results[number] = result
             yield results.pop(wanted)
     except BaseException:
-        cancelled.set()
+        for task in tasks:
+            task.is_cancelled = True
         raise

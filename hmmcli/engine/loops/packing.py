@@ -1,115 +1,155 @@
-"""Lays transitions and evidence out in strips of `width` states, leaving out the empty ones."""
+"""Lays transitions and evidence out in tiles, and takes counts back out of them."""
 
 import cython
 import numpy as np
 
-Index = cython.typedef(cython.Py_ssize_t)
+from hmmcli.engine.loops.c_types import (
+    Flag,
+    GivenIndices,
+    GivenInts,
+    GivenReals,
+    Index,
+    Indices,
+    Int,
+    Ints,
+    Real,
+    Reals,
+)
+from hmmcli.engine.loops.tiles import Tiles, aligned, new_tiles
+
+GivenTable = cython.typedef(cython.const[cython.double][:, :])
 
 
-def number_blocks(
-    sources: cython.const[cython.int][::1],
-    targets: cython.const[cython.int][::1],
-    width: cython.int,
-    strips: Index,
-) -> tuple:
-    """Gives each strip of targets a block for every source that reaches it.
+def number_tiles(sources: GivenInts, targets: GivenInts, width: Int, strips: Index) -> tuple:
+    """Gives each strip of targets a tile for every source that reaches it.
 
-    The step takes blocks in pairs, so an odd number of them gets an empty one in front. The
-    transitions come sorted by source. Returns each strip's first block, each block's source,
-    and each transition's place among the blocks' numbers.
+    The transitions come sorted by source. Returns each strip's first tile, each tile's source,
+    and each transition's place among the tiles' numbers.
     """
     edge: Index
     strip: Index
-    latest: cython.int[::1] = np.full(strips, -1, np.intc)
-    first: Index[::1] = np.zeros(strips + 1, np.intp)
-    places: Index[::1] = np.empty(len(sources), np.intp)
+    latest_source: Ints = np.full(strips, -1, np.intc)
+    tiles_in: Indices = np.zeros(strips, np.intp)
+    places: Indices = np.empty(len(sources), np.intp)
     for edge in range(len(sources)):
         strip = targets[edge] // width
-        if latest[strip] != sources[edge]:
-            latest[strip] = sources[edge]
-            first[strip + 1] += 1
-        places[edge] = first[strip + 1] - 1
+        if latest_source[strip] != sources[edge]:
+            latest_source[strip] = sources[edge]
+            tiles_in[strip] += 1
+        places[edge] = tiles_in[strip] - 1  # for now, which of its strip's tiles
+
+    first: Indices = np.zeros(strips + 1, np.intp)
     for strip in range(strips):
-        latest[strip] = first[strip + 1] % 2 if width > 1 else 0  # now its empty blocks
-        first[strip + 1] += first[strip] + latest[strip]
-    block_sources: cython.int[::1] = np.zeros(first[strips], np.intc)
+        first[strip + 1] = first[strip] + tiles_in[strip]
+        if width > 1:  # the step takes tiles in pairs, so an odd number gets an empty one in front
+            first[strip + 1] += tiles_in[strip] % 2
+
+    tile_sources: Ints = np.zeros(first[strips], np.intc)
     for edge in range(len(sources)):
         strip = targets[edge] // width
-        block: Index = first[strip] + latest[strip] + places[edge]
-        block_sources[block] = sources[edge]
-        places[edge] = block * width + targets[edge] % width
-    return np.asarray(first), np.asarray(block_sources), np.asarray(places)
+        tile: Index = first[strip + 1] - tiles_in[strip] + places[edge]
+        tile_sources[tile] = sources[edge]
+        places[edge] = tile * width + targets[edge] % width
+    return np.asarray(first), np.asarray(tile_sources), np.asarray(places)
 
 
-def emitting_strips(
-    table: cython.const[cython.double][:, :],
-    owners: cython.const[cython.int][::1],
-    width: Index,
-    zero: cython.double,
-    is_used: cython.const[cython.uchar][::1],
+def least_above_zero(values: GivenReals) -> Real:
+    """Of some probabilities; 1 if there is none."""
+    at: Index
+    least: Real = 1
+    for at in range(len(values)):
+        least = min(values[at] if values[at] > 0 else 1.0, least)
+    return least
+
+
+def pack_evidence(
+    table: GivenTable, owners: GivenInts, rows: GivenIndices, width: Index, impossible: Real
 ) -> tuple:
-    """Each row's first block, and each block's strip: one in which some state can emit the row."""
+    """The tiles of these rows, which are in order, and their least value that is possible."""
+    first: Indices = np.zeros(table.shape[1] + 1, np.intp)
+    strips: Ints = np.empty(len(rows) * ((len(owners) + width - 1) // width), np.intc)
+    with cython.nogil:
+        _list_emitting_strips(table, owners, rows, width, impossible, first, strips)
+    count: Index = first[table.shape[1]]
+    evidence: Tiles = new_tiles(first, strips[:count], aligned(count * width))
+    with cython.nogil:
+        least: Real = _fill_tiles(table, owners, rows, width, impossible, evidence)
+    return evidence, least
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def _list_emitting_strips(
+    table: GivenTable,
+    owners: GivenInts,
+    rows: GivenIndices,
+    width: Index,
+    impossible: Real,
+    first: Indices,
+    strips: Ints,
+) -> cython.void:
+    at: Index
     row: Index
     strip: Index
     state: Index
     count: Index = 0
-    size: Index = len(owners)
-    per_row: Index = (size + width - 1) // width
-    first: Index[::1] = np.zeros(table.shape[1] + 1, np.intp)
-    strips: cython.int[::1] = np.empty(table.shape[1] * per_row, np.intc)
-    for row in range(table.shape[1]):
-        for strip in range(per_row if is_used[row] else 0):
-            for state in range(strip * width, min((strip + 1) * width, size)):
-                if per_row == 1 or table[owners[state], row] != zero:
+    strips_in_all: Index = (len(owners) + width - 1) // width
+    is_only_strip: Flag = strips_in_all == 1  # then looking would cost more than it could save
+    for at in range(len(rows)):
+        row = rows[at]
+        for strip in range(strips_in_all):
+            for state in range(strip * width, min((strip + 1) * width, len(owners))):
+                if is_only_strip or table[owners[state], row] != impossible:
                     strips[count] = strip
                     count += 1
                     break
         first[row + 1] = count
-    return np.asarray(first), np.asarray(strips)[:count]
+    for row in range(table.shape[1]):  # the other rows get empty lists
+        first[row + 1] = max(first[row + 1], first[row])
 
 
-def copy_blocks(
-    table: cython.const[cython.double][:, :],
-    owners: cython.const[cython.int][::1],
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def _fill_tiles(
+    table: GivenTable,
+    owners: GivenInts,
+    rows: GivenIndices,
     width: Index,
-    first: Index[::1],
-    strips: cython.int[::1],
-    blocks: cython.double[::1],
-    zero: cython.double,
-) -> float:
-    """Fills the blocks, and returns the least of their values that is not `zero`."""
-    row: Index
-    block: Index
+    impossible: Real,
+    evidence: Tiles,
+) -> Real:
+    at: Index
+    tile: Index
     k: Index
-    least: cython.double = 1
-    for row in range(table.shape[1]):
-        for block in range(first[row], first[row + 1]):
-            state: Index = strips[block] * width
-            filled: Index = min(width, len(owners) - state)
-            smallest: cython.double = 1
+    least: Real = 1
+    for at in range(len(rows)):
+        row: Index = rows[at]
+        for tile in range(evidence.first[row], evidence.first[row + 1]):
+            first_state: Index = evidence.index[tile] * width
+            filled: Index = min(width, len(owners) - first_state)
+            least_here: Real = 1  # apart from `least`, so that a tile need not wait for the last
             for k in range(filled):
-                value: cython.double = table[owners[state + k], row]
-                blocks[block * width + k] = value
-                smallest = min(value if value != zero else 1.0, smallest)
-            least = min(smallest, least)
+                value: Real = table[owners[first_state + k], row]
+                evidence.values[tile * width + k] = value
+                least_here = min(value if value != impossible else 1.0, least_here)
+            least = min(least_here, least)
             for k in range(filled, width):
-                blocks[block * width + k] = zero
+                evidence.values[tile * width + k] = impossible
     return least
 
 
-def add_blocks(
-    table: cython.double[:, :],
-    owners: cython.const[cython.int][::1],
-    width: Index,
-    first: Index[::1],
-    strips: cython.int[::1],
-    blocks: cython.double[::1],
+def unpack_counts(
+    counts: Reals, evidence: Tiles, owners: GivenInts, width: Index, table: cython.double[:, ::1]
 ) -> None:
-    """The way back, from counts in blocks to a table."""
+    """Adds counts that lie as the evidence's tiles do to a table shaped as the evidence was."""
     row: Index
-    block: Index
+    tile: Index
     k: Index
-    for row in range(table.shape[1]):
-        for block in range(first[row], first[row + 1]):
-            for k in range(min(width, len(owners) - strips[block] * width)):
-                table[owners[strips[block] * width + k], row] += blocks[block * width + k]
+    with cython.nogil:
+        for row in range(table.shape[1]):
+            for tile in range(evidence.first[row], evidence.first[row + 1]):
+                first_state: Index = evidence.index[tile] * width
+                for k in range(min(width, len(owners) - first_state)):
+                    table[owners[first_state + k], row] += counts[tile * width + k]

@@ -1,0 +1,177 @@
+"""The E-step of Baum-Welch: a backward pass that adds up γ and ξ.
+
+γₜ(i)    = αₜ(i) βₜ(i) / P
+ξₜ(i, j) = αₜ(i) a(i, j) b(j, oₜ₊₁) βₜ₊₁(j) / P
+
+As in `backward.py`, β already holds the division by P.
+"""
+
+import cython
+import numpy as np
+
+from hmmcli.engine.loops.backward import (
+    Onward,
+    beta_step,
+    keep_onward,
+    last_beta,
+    load_alpha,
+    scale_at,
+    turn_back,
+    weight_over_total,
+)
+from hmmcli.engine.loops.c_types import GivenReals, Index, Int, Lanes, Real, Reals
+from hmmcli.engine.loops.semiring import LOGS, SCALED, as_probability, times
+from hmmcli.engine.loops.step import count_visits, fill_hub, visited_tile
+from hmmcli.engine.loops.tiles import Direction, TiledModel, aligned_zeros
+from hmmcli.engine.loops.trellis import (
+    Block,
+    Scores,
+    Trellis,
+    first_of,
+    first_within,
+    is_possible,
+    last_of,
+    last_within,
+    row_after,
+)
+
+
+@cython.final
+@cython.cclass
+class Counts:
+    """Four sums, which lie in this order in the one array `numbers`."""
+
+    numbers = cython.declare(object, visibility="readonly")
+    transitions: Reals  # Σ ξ, as the reversed chain's tiles lie
+    start: Reals  # Σ γ at the first tokens
+    end: Reals  # Σ γ at the last tokens
+    rows: Reals  # Σ γ, as the evidence's tiles lie
+
+    weights: GivenReals  # how often each sequence counts
+    boost: Real  # a factor on every weight
+
+    def __init__(
+        self, model: TiledModel, behind: Direction, weights: GivenReals, boost: Real
+    ) -> None:
+        start: Index = len(behind.transitions.index) * model.width
+        end: Index = start + model.size
+        rows: Index = end + model.size
+        numbers: Reals = aligned_zeros(rows + len(model.evidence.values))
+        self.numbers = np.asarray(numbers)
+        self.transitions = numbers[:start]
+        self.start = numbers[start:end]
+        self.end = numbers[end:rows]
+        self.rows = numbers[rows:]
+        self.weights = weights
+        self.boost = boost
+
+
+def expected_counts(
+    model: TiledModel,
+    block: Block,
+    trellis: Trellis,
+    scores: Scores,
+    onward: Onward,
+    counts: Counts,
+) -> None:
+    """Adds the block's γ and ξ to the counts. The trellis holds its α."""
+    with cython.nogil:
+        if model.arithmetic == LOGS:
+            _expected_counts(LOGS, 1, model, block, trellis, scores, onward, counts)
+        elif model.width == 1:
+            _expected_counts(SCALED, 1, model, block, trellis, scores, onward, counts)
+        elif model.width == 2:
+            _expected_counts(SCALED, 2, model, block, trellis, scores, onward, counts)
+        elif model.width == 4:
+            _expected_counts(SCALED, 4, model, block, trellis, scores, onward, counts)
+        elif model.width == 8:
+            _expected_counts(SCALED, 8, model, block, trellis, scores, onward, counts)
+        else:
+            _expected_counts(SCALED, 32, model, block, trellis, scores, onward, counts)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def _expected_counts(
+    arithmetic: Int,
+    width: Index,
+    model: TiledModel,
+    block: Block,
+    trellis: Trellis,
+    scores: Scores,
+    onward: Onward,
+    counts: Counts,
+) -> cython.void:
+    sequence: Index
+    t: Index
+    tile: Index
+    alpha = cython.declare(cython.double[32])
+    beta = cython.declare(cython.double[32])
+    for sequence in range(block.stop_sequence - 1, block.first_sequence - 1, -1):
+        if not is_possible(scores, sequence):
+            continue
+        first: Index = first_of(block, sequence)
+        last: Index = last_of(block, sequence)
+        weight: Real = counts.boost * counts.weights[sequence]
+        share: Real = weight_over_total(model, block, trellis, last, weight)
+        for t in range(last_within(block, sequence), first_within(block, sequence) - 1, -1):
+            row: Index = block.rows[t]
+            next_row: Index = row_after(block, t)
+            scale: Real = scale_at(arithmetic, trellis, t, t == first)
+            turn_back(arithmetic, width, model, onward, row)
+            for tile in range(model.evidence.first[row], model.evidence.first[row + 1]):
+                strip: Index = model.evidence.index[tile]
+                load_alpha(width, trellis, t, strip, alpha)
+                if t == last:
+                    last_beta(arithmetic, width, onward, strip, share, beta)
+                    _count_gamma(arithmetic, width, alpha, beta, counts.end, strip)
+                else:
+                    beta_step(arithmetic, width, model, onward, strip, next_row, beta)
+                    _count_xi(arithmetic, width, model, onward, strip, next_row, alpha, counts)
+                keep_onward(arithmetic, width, model, onward, tile, scale, alpha, beta)
+                _count_gamma(arithmetic, width, alpha, beta, counts.rows, tile)
+                if t == first:
+                    _count_gamma(arithmetic, width, alpha, beta, counts.start, strip)
+            fill_hub(model, onward.behind, row, onward.vectors, onward.now)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def _count_gamma(
+    arithmetic: Int, width: Index, alpha: Lanes, beta: Lanes, sums: Reals, tile: Index
+) -> cython.void:
+    """γₜ(i) = αₜ(i) βₜ(i), for each i of a strip."""
+    k: Index
+    for k in range(width):
+        gamma: Real = times(arithmetic, alpha[k], beta[k])
+        sums[tile * width + k] += as_probability(arithmetic, gamma)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def _count_xi(
+    arithmetic: Int,
+    width: Index,
+    model: TiledModel,
+    onward: Onward,
+    strip: Index,
+    next_row: Index,
+    alpha: Lanes,
+    counts: Counts,
+) -> cython.void:
+    """ξₜ(i, j) = αₜ(i) · a(i, j) · b(j, oₜ₊₁) βₜ₊₁(j), for each i of a strip and each j."""
+    visit: Index
+    k: Index
+    xi = cython.declare(cython.double[32])
+    for visit in range(count_visits(width, onward.behind, model.evidence, strip, next_row)):
+        tile: Index = visited_tile(width, onward.behind, model.evidence, strip, next_row, visit)
+        j: Index = onward.behind.transitions.index[tile]
+        b_beta: Real = onward.vectors[onward.later + j]
+        for k in range(width):
+            a: Real = onward.behind.transitions.values[tile * width + k]
+            xi[k] = times(arithmetic, alpha[k], times(arithmetic, b_beta, a))
+        for k in range(width):  # a loop of its own, or the compiler must fear that it changes a
+            counts.transitions[tile * width + k] += as_probability(arithmetic, xi[k])

@@ -1,0 +1,177 @@
+"""The sum over transitions, Σᵢ v(i) a(i, j), which α, β and δ all share.
+
+`arithmetic` and `width` are constants by the time that the compiler has inlined a function, and it
+turns each loop over `k`, the states of a strip, into vector instructions. To make them constants,
+each recurrence's entry point calls its loop once for each width.
+"""
+
+import cython
+from cython.cimports.libc.math import exp, log
+
+from hmmcli.engine.loops.c_types import Flag, Index, Int, Lanes, Real, Reals
+from hmmcli.engine.loops.semiring import LOGS, MAX_PLUS, NEGLIGIBLE, plus, plus_product, zero
+from hmmcli.engine.loops.tiles import Direction, TiledModel, Tiles
+from hmmcli.engine.loops.trellis import NO_ROW
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def sum_over_sources(
+    arithmetic: Int,
+    width: Index,
+    direction: Direction,
+    evidence: Tiles,
+    strip: Index,
+    vectors: Reals,
+    v: Index,
+    row_of_v: Index,
+    sums: Lanes,
+) -> cython.void:
+    """Σᵢ v(i) a(i, j) for each j of a strip, where v is the vector that starts at `vectors[v]`."""
+    if width > 1:
+        _sum_for_strip(arithmetic, width, direction.transitions, strip, vectors, v, sums)
+    elif arithmetic == LOGS:
+        sums[0] = _log_sum_for_state(direction, evidence, strip, vectors, v, row_of_v)
+    else:
+        sums[0] = _sum_for_state(arithmetic, direction, evidence, strip, vectors, v, row_of_v)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def _sum_for_strip(
+    arithmetic: Int, width: Index, a: Tiles, strip: Index, vectors: Reals, v: Index, sums: Lanes
+) -> cython.void:
+    """Tiles come in pairs, with a sum for each, so that an addition need not wait for the last."""
+    tile: Index
+    k: Index
+    odd_sums = cython.declare(cython.double[32])
+    for k in range(width):
+        sums[k] = zero(arithmetic)
+        odd_sums[k] = zero(arithmetic)
+    for tile in range(a.first[strip], a.first[strip + 1], 2):
+        _add_tile(arithmetic, width, a, tile, vectors[v + a.index[tile]], sums)
+        _add_tile(arithmetic, width, a, tile + 1, vectors[v + a.index[tile + 1]], odd_sums)
+    for k in range(width):
+        sums[k] = plus(arithmetic, sums[k], odd_sums[k])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def _add_tile(
+    arithmetic: Int, width: Index, a: Tiles, tile: Index, source: Real, sums: Lanes
+) -> cython.void:
+    k: Index
+    for k in range(width):
+        sums[k] = plus_product(arithmetic, sums[k], source, a.values[tile * width + k])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def _sum_for_state(
+    arithmetic: Int,
+    direction: Direction,
+    evidence: Tiles,
+    state: Index,
+    vectors: Reals,
+    v: Index,
+    row_of_v: Index,
+) -> Real:
+    visit: Index
+    total: Real = zero(arithmetic)
+    for visit in range(count_visits(1, direction, evidence, state, row_of_v)):
+        tile: Index = visited_tile(1, direction, evidence, state, row_of_v, visit)
+        source: Real = vectors[v + direction.transitions.index[tile]]
+        total = plus_product(arithmetic, total, source, direction.transitions.values[tile])
+    return total
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def _log_sum_for_state(
+    direction: Direction, evidence: Tiles, state: Index, vectors: Reals, v: Index, row_of_v: Index
+) -> Real:
+    """The greatest term comes first, and then the others in proportion to it."""
+    visit: Index
+    peak: Real = _sum_for_state(MAX_PLUS, direction, evidence, state, vectors, v, row_of_v)
+    total: Real = 0
+    for visit in range(count_visits(1, direction, evidence, state, row_of_v)):
+        tile: Index = visited_tile(1, direction, evidence, state, row_of_v, visit)
+        source: Real = vectors[v + direction.transitions.index[tile]]
+        term: Real = source + direction.transitions.values[tile]
+        if term > peak - NEGLIGIBLE:
+            total += exp(term - peak)
+    return peak + log(total) if total > 1 else peak
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def _visits_only_emitters(width: Index, direction: Direction, row: Index) -> Flag:
+    """Where all sources are listed, those that can emit a row can be picked out by number."""
+    return width == 1 and direction.is_complete and row != NO_ROW
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def count_visits(
+    width: Index, direction: Direction, evidence: Tiles, strip: Index, row: Index
+) -> Index:
+    """How many of a strip's sources are worth a visit, when the sources have emitted `row`."""
+    if _visits_only_emitters(width, direction, row):
+        return evidence.first[row + 1] - evidence.first[row]
+    return direction.transitions.first[strip + 1] - direction.transitions.first[strip]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def visited_tile(
+    width: Index, direction: Direction, evidence: Tiles, strip: Index, row: Index, visit: Index
+) -> Index:
+    if _visits_only_emitters(width, direction, row):
+        return direction.transitions.first[strip] + evidence.index[evidence.first[row] + visit]
+    return direction.transitions.first[strip] + visit
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def clear_skipped(
+    arithmetic: Int, width: Index, model: TiledModel, row: Index, vectors: Reals, v: Index
+) -> cython.void:
+    """Zeroes a vector if some strips cannot emit the row, since a step will not write those."""
+    state: Index
+    if (model.evidence.first[row + 1] - model.evidence.first[row]) * width < model.size:
+        for state in range(model.size):
+            vectors[v + state] = zero(arithmetic)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def fill_hub(
+    model: TiledModel, direction: Direction, row: Index, vectors: Reals, v: Index
+) -> cython.void:
+    """Gathers what backs off from a vector's states, for the next step to hand on."""
+    if direction.has_hub:
+        vectors[v + model.size] = weighted_sum(model, row, vectors, v, direction.to_hub)
+
+
+@cython.cfunc
+@cython.nogil
+def weighted_sum(model: TiledModel, row: Index, vectors: Reals, v: Index, weights: Reals) -> Real:
+    """Σⱼ v(j) weights(j), over the states that can emit the row."""
+    tile: Index
+    state: Index
+    total: Real = zero(model.arithmetic)
+    for tile in range(model.evidence.first[row], model.evidence.first[row + 1]):
+        strip: Index = model.evidence.index[tile]
+        for state in range(strip * model.width, (strip + 1) * model.width):
+            total = plus_product(model.arithmetic, total, vectors[v + state], weights[state])
+    return total
