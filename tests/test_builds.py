@@ -3,6 +3,7 @@
 An install says which of them it has.
 """
 
+import ast
 import os
 import platform
 import runpy
@@ -151,6 +152,21 @@ def test_an_editable_build_leaves_nothing_of_the_one_before(project):
         assert build("editable", compiler).returncode == 0
         assert any(folder.rglob("*.so")) == (compiler == WORKING)
         assert (folder / "build_failure.txt").exists() == (compiler != WORKING)
+
+
+def test_the_joined_loops_are_all_the_modules_and_no_name_hides_another(project):
+    hook, folder = runpy.run_path("hatch_build.py"), Path("hmmcli/engine/loops")
+    modules = {path.stem for path in folder.glob("[a-z]*.py")}
+    assert modules == {*hook["MODULES"], hook["EXTENSION"]}
+    names = []
+    for statement in ast.parse(hook["joined_source"](folder)).body:
+        if isinstance(statement, ast.ImportFrom):
+            assert not statement.module.startswith("hmmcli")
+        elif isinstance(statement, ast.Assign):
+            names += [target.id for target in statement.targets]
+        elif isinstance(statement, ast.FunctionDef | ast.ClassDef):
+            names.append(statement.name)
+    assert "viterbi" in names and len(names) == len(set(names))
 
 
 def test_wheels_for_macos_are_tagged_with_the_version_that_they_are_built_for(project, monkeypatch):
