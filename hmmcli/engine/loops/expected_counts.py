@@ -21,7 +21,7 @@ from hmmcli.engine.loops.backward import (
 )
 from hmmcli.engine.loops.c_types import GivenReals, Index, Int, Lanes, Real, Reals
 from hmmcli.engine.loops.semiring import LOGS, SCALED, as_probability, times
-from hmmcli.engine.loops.step import count_visits, fill_hub, visited_tile
+from hmmcli.engine.loops.step import Visits, fill_hub, plan_visits, visited_tile
 from hmmcli.engine.loops.tiles import Direction, TiledModel, aligned_zeros
 from hmmcli.engine.loops.trellis import (
     Block,
@@ -166,8 +166,9 @@ def _count_xi(
     visit: Index
     k: Index
     xi = cython.declare(cython.double[32])
-    for visit in range(count_visits(width, onward.behind, model.evidence, strip, next_row)):
-        tile: Index = visited_tile(width, onward.behind, model.evidence, strip, next_row, visit)
+    visits: Visits = plan_visits(width, onward.behind, model.evidence, strip, next_row)
+    for visit in range(visits.count):
+        tile: Index = visited_tile(visits, model.evidence, visit)
         j: Index = onward.behind.transitions.index[tile]
         b_beta: Real = onward.vectors[onward.later + j]
         for k in range(width):

@@ -82,8 +82,8 @@ def _forward(
             if not is_high and not rescale(model, trellis, t):
                 give_up(scores, sequence, _status_when_lost(arithmetic), t - first)
                 break
-            if t == last:
-                _score_sequence(model, block, trellis, scores, sequence)
+        if last < len(block.rows) and is_possible(scores, sequence):
+            _score_sequence(model, block, trellis, scores, sequence)
 
 
 @cython.cfunc

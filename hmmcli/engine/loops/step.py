@@ -13,6 +13,8 @@ from hmmcli.engine.loops.semiring import LOGS, MAX_PLUS, NEGLIGIBLE, plus, plus_
 from hmmcli.engine.loops.tiles import Direction, TiledModel, Tiles
 from hmmcli.engine.loops.trellis import NO_ROW
 
+Visits = cython.struct(first_tile=Index, count=Index, only_emitters=Flag, first_emitter=Index)
+
 
 @cython.cfunc
 @cython.inline
@@ -31,10 +33,12 @@ def sum_over_sources(
     """Σᵢ v(i) a(i, j) for each j of a strip, where v is the vector that starts at `vectors[v]`."""
     if width > 1:
         _sum_for_strip(arithmetic, width, direction.transitions, strip, vectors, v, sums)
-    elif arithmetic == LOGS:
-        sums[0] = _log_sum_for_state(direction, evidence, strip, vectors, v, row_of_v)
+        return
+    visits: Visits = plan_visits(width, direction, evidence, strip, row_of_v)
+    if arithmetic == LOGS:
+        sums[0] = _log_sum_for_state(direction.transitions, evidence, visits, vectors, v)
     else:
-        sums[0] = _sum_for_state(arithmetic, direction, evidence, strip, vectors, v, row_of_v)
+        sums[0] = _sum_for_state(arithmetic, direction.transitions, evidence, visits, vectors, v)
 
 
 @cython.cfunc
@@ -72,37 +76,27 @@ def _add_tile(
 @cython.inline
 @cython.nogil
 def _sum_for_state(
-    arithmetic: Int,
-    direction: Direction,
-    evidence: Tiles,
-    state: Index,
-    vectors: Reals,
-    v: Index,
-    row_of_v: Index,
+    arithmetic: Int, a: Tiles, evidence: Tiles, visits: Visits, vectors: Reals, v: Index
 ) -> Real:
     visit: Index
     total: Real = zero(arithmetic)
-    for visit in range(count_visits(1, direction, evidence, state, row_of_v)):
-        tile: Index = visited_tile(1, direction, evidence, state, row_of_v, visit)
-        source: Real = vectors[v + direction.transitions.index[tile]]
-        total = plus_product(arithmetic, total, source, direction.transitions.values[tile])
+    for visit in range(visits.count):
+        tile: Index = visited_tile(visits, evidence, visit)
+        total = plus_product(arithmetic, total, vectors[v + a.index[tile]], a.values[tile])
     return total
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def _log_sum_for_state(
-    direction: Direction, evidence: Tiles, state: Index, vectors: Reals, v: Index, row_of_v: Index
-) -> Real:
+def _log_sum_for_state(a: Tiles, evidence: Tiles, visits: Visits, vectors: Reals, v: Index) -> Real:
     """The greatest term comes first, and then the others in proportion to it."""
     visit: Index
-    peak: Real = _sum_for_state(MAX_PLUS, direction, evidence, state, vectors, v, row_of_v)
+    peak: Real = _sum_for_state(MAX_PLUS, a, evidence, visits, vectors, v)
     total: Real = 0
-    for visit in range(count_visits(1, direction, evidence, state, row_of_v)):
-        tile: Index = visited_tile(1, direction, evidence, state, row_of_v, visit)
-        source: Real = vectors[v + direction.transitions.index[tile]]
-        term: Real = source + direction.transitions.values[tile]
+    for visit in range(visits.count):
+        tile: Index = visited_tile(visits, evidence, visit)
+        term: Real = vectors[v + a.index[tile]] + a.values[tile]
         if term > peak - NEGLIGIBLE:
             total += exp(term - peak)
     return peak + log(total) if total > 1 else peak
@@ -111,32 +105,29 @@ def _log_sum_for_state(
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def _visits_only_emitters(width: Index, direction: Direction, row: Index) -> Flag:
-    """Where all sources are listed, those that can emit a row can be picked out by number."""
-    return width == 1 and direction.is_complete and row != NO_ROW
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-def count_visits(
+def plan_visits(
     width: Index, direction: Direction, evidence: Tiles, strip: Index, row: Index
-) -> Index:
-    """How many of a strip's sources are worth a visit, when the sources have emitted `row`."""
-    if _visits_only_emitters(width, direction, row):
-        return evidence.first[row + 1] - evidence.first[row]
-    return direction.transitions.first[strip + 1] - direction.transitions.first[strip]
+) -> Visits:
+    """The sources of a strip that are worth a visit, when the sources have emitted `row`."""
+    visits = cython.declare(Visits)
+    visits.first_tile = direction.transitions.first[strip]
+    visits.count = direction.transitions.first[strip + 1] - visits.first_tile
+    visits.first_emitter = 0
+    # Where all sources are listed, those that can emit the row can be picked out by number.
+    visits.only_emitters = width == 1 and direction.is_complete and row != NO_ROW
+    if visits.only_emitters:
+        visits.first_emitter = evidence.first[row]
+        visits.count = evidence.first[row + 1] - visits.first_emitter
+    return visits
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def visited_tile(
-    width: Index, direction: Direction, evidence: Tiles, strip: Index, row: Index, visit: Index
-) -> Index:
-    if _visits_only_emitters(width, direction, row):
-        return direction.transitions.first[strip] + evidence.index[evidence.first[row] + visit]
-    return direction.transitions.first[strip] + visit
+def visited_tile(visits: Visits, evidence: Tiles, visit: Index) -> Index:
+    if visits.only_emitters:
+        return visits.first_tile + evidence.index[visits.first_emitter + visit]
+    return visits.first_tile + visit
 
 
 @cython.cfunc
