@@ -20,8 +20,8 @@ from hmmcli.engine.loops.backward import (
     weight_over_total,
 )
 from hmmcli.engine.loops.c_types import GivenReals, Index, Int, Lanes, Real, Reals
-from hmmcli.engine.loops.semiring import LOGS, SCALED, as_probability, times
-from hmmcli.engine.loops.step import Visits, fill_hub, plan_visits, visited_tile
+from hmmcli.engine.loops.semiring import LOGS, SCALED, as_probability, plus, times, zero
+from hmmcli.engine.loops.step import Visits, add_tile, fill_hub, plan_visits, visited_tile
 from hmmcli.engine.loops.tiles import Direction, TiledModel, aligned_zeros
 from hmmcli.engine.loops.trellis import (
     Block,
@@ -127,8 +127,9 @@ def _expected_counts(
                     last_beta(arithmetic, width, onward, strip, share, beta)
                     _count_gamma(arithmetic, width, alpha, beta, counts.end, strip)
                 else:
-                    beta_step(arithmetic, width, model, onward, strip, next_row, beta)
-                    _count_xi(arithmetic, width, model, onward, strip, next_row, alpha, counts)
+                    _beta_step_counting(
+                        arithmetic, width, model, onward, strip, next_row, alpha, beta, counts
+                    )
                 keep_onward(arithmetic, width, model, onward, tile, scale, alpha, beta)
                 _count_gamma(arithmetic, width, alpha, beta, counts.rows, tile)
                 if t == first:
@@ -152,7 +153,7 @@ def _count_gamma(
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def _count_xi(
+def _beta_step_counting(
     arithmetic: Int,
     width: Index,
     model: TiledModel,
@@ -160,19 +161,62 @@ def _count_xi(
     strip: Index,
     next_row: Index,
     alpha: Lanes,
+    beta: Lanes,
     counts: Counts,
 ) -> cython.void:
-    """ξₜ(i, j) = αₜ(i) · a(i, j) · b(j, oₜ₊₁) βₜ₊₁(j), for each i of a strip and each j."""
+    """`beta_step`, and ξ for each transition that it goes through."""
     visit: Index
+    tile: Index
+    k: Index
+    visits: Visits = plan_visits(width, onward.behind, model.evidence, strip, next_row)
+    if width == 1:
+        beta_step(arithmetic, width, model, onward, strip, next_row, beta)
+        for visit in range(visits.count):
+            tile = visited_tile(visits, model.evidence, visit)
+            _count_xi(arithmetic, width, onward, tile, alpha, counts)
+        return
+
+    # The sum is taken here as `step.py` takes it, since a second pass for ξ costs up to 15%.
+    odd_sums = cython.declare(cython.double[32])
+    for k in range(width):
+        beta[k] = zero(arithmetic)
+        odd_sums[k] = zero(arithmetic)
+    for tile in range(visits.first_tile, visits.first_tile + visits.count, 2):
+        add_tile(arithmetic, width, onward.behind.transitions, tile, _b_beta(onward, tile), beta)
+        _count_xi(arithmetic, width, onward, tile, alpha, counts)
+        add_tile(
+            arithmetic,
+            width,
+            onward.behind.transitions,
+            tile + 1,
+            _b_beta(onward, tile + 1),
+            odd_sums,
+        )
+        _count_xi(arithmetic, width, onward, tile + 1, alpha, counts)
+    for k in range(width):
+        beta[k] = plus(arithmetic, beta[k], odd_sums[k])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def _count_xi(
+    arithmetic: Int, width: Index, onward: Onward, tile: Index, alpha: Lanes, counts: Counts
+) -> cython.void:
+    """ξₜ(i, j) = αₜ(i) · a(i, j) · b(j, oₜ₊₁) βₜ₊₁(j), for a tile's j and each i of its strip."""
     k: Index
     xi = cython.declare(cython.double[32])
-    visits: Visits = plan_visits(width, onward.behind, model.evidence, strip, next_row)
-    for visit in range(visits.count):
-        tile: Index = visited_tile(visits, model.evidence, visit)
-        j: Index = onward.behind.transitions.index[tile]
-        b_beta: Real = onward.vectors[onward.later + j]
-        for k in range(width):
-            a: Real = onward.behind.transitions.values[tile * width + k]
-            xi[k] = times(arithmetic, alpha[k], times(arithmetic, b_beta, a))
-        for k in range(width):  # a loop of its own, or the compiler must fear that it changes a
-            counts.transitions[tile * width + k] += as_probability(arithmetic, xi[k])
+    b_beta: Real = _b_beta(onward, tile)
+    for k in range(width):
+        a: Real = onward.behind.transitions.values[tile * width + k]
+        xi[k] = times(arithmetic, alpha[k], times(arithmetic, b_beta, a))
+    for k in range(width):  # a loop of its own, or the compiler must fear that it changes a
+        counts.transitions[tile * width + k] += as_probability(arithmetic, xi[k])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def _b_beta(onward: Onward, tile: Index) -> Real:
+    """b(j, oₜ₊₁) βₜ₊₁(j), for the state j that a tile's transitions lead to."""
+    return onward.vectors[onward.later + onward.behind.transitions.index[tile]]

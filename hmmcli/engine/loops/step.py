@@ -55,8 +55,8 @@ def _sum_for_strip(
         sums[k] = zero(arithmetic)
         odd_sums[k] = zero(arithmetic)
     for tile in range(a.first[strip], a.first[strip + 1], 2):
-        _add_tile(arithmetic, width, a, tile, vectors[v + a.index[tile]], sums)
-        _add_tile(arithmetic, width, a, tile + 1, vectors[v + a.index[tile + 1]], odd_sums)
+        add_tile(arithmetic, width, a, tile, vectors[v + a.index[tile]], sums)
+        add_tile(arithmetic, width, a, tile + 1, vectors[v + a.index[tile + 1]], odd_sums)
     for k in range(width):
         sums[k] = plus(arithmetic, sums[k], odd_sums[k])
 
@@ -64,7 +64,7 @@ def _sum_for_strip(
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def _add_tile(
+def add_tile(
     arithmetic: Int, width: Index, a: Tiles, tile: Index, source: Real, sums: Lanes
 ) -> cython.void:
     k: Index
