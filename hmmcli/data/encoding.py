@@ -94,11 +94,12 @@ def encode(
     """
     if unknown is not None:
         check_choice("unknown", unknown, [*Unknown])
-    if len(batch.channels) == 1 < len(model.channels):
+    if len(batch.channels) == 1 and len(model.channels) > 1:
         names = tuple(channel.name for channel in model.channels)
         batch = replace(batch, channels=_split_steps(batch, len(names)), channel_names=names)
     missing = missing_tokens(missing)
-    by_channel, unknown_tokens = [], {}
+    by_channel = []
+    unknown_tokens = {}
     for channel, tokens in zip(model.channels, _by_channel(model, batch), strict=True):
         are_symbol_numbers = tokens.names is channel.symbols  # from a program's own arrays
         if are_symbol_numbers and missing == {MISSING}:
@@ -169,7 +170,7 @@ def _split_steps(batch: Batch, width: int) -> list[Coded]:
 def _outcomes(
     model: Model, channel: Channel, batch: Batch, tokens: Collection[str], missing: set[str]
 ) -> Ints:
-    """The outcome of each distinct token."""
+    """Each distinct token's outcome, which is its column in the emission table."""
     known = channel.symbol_numbers
     if batch.format == "fasta":
         spelt = dna.match_letters(known, tokens, batch.protein, missing, batch.source)

@@ -67,7 +67,8 @@ class _NodeForState:
 
     def __init__(self, model: Model) -> None:
         size, table = len(model.states), model.state_tables[TRANSITIONS]
-        cells, self._has_hub = table.cells, WIDER in model.state_tables
+        cells = table.cells
+        self._has_hub = WIDER in model.state_tables
         self._entry_count = cells.size
         self._moves: Ints | slice
         if cells.is_dense:
@@ -88,7 +89,8 @@ class _NodeForState:
             self._ends = ends[self._ending_states]
 
     def chain(self, numbers: "Numbers") -> Chain:
-        table, end = numbers[TRANSITIONS], self._end
+        table = numbers[TRANSITIONS]
+        end = self._end
         if self._has_end:
             end = np.zeros(len(end))
             end[self._ending_states] = table[self._ends]
@@ -116,9 +118,11 @@ class _Nodes(NamedTuple):
 
 
 def _nodes(model: Model) -> _Nodes:
-    size, is_paired = len(model.states), model.order > 1
+    size = len(model.states)
+    is_paired = model.order > 1
     histories = list(range(size + size**2 if is_paired else size))
-    forced, entrances = [_FREE] * len(histories), np.arange(size)
+    forced = [_FREE] * len(histories)
+    entrances = np.arange(size)
     for state, name in enumerate(model.states):
         stay = model.min_stay.get(name, 1)
         if stay == 1:

@@ -20,7 +20,8 @@ class Parameters:
     """Zeros, `fixed` entries and `frozen` parts stay as they are, and `tied` ones stay equal."""
 
     def __init__(self, model: Model, frozen: Collection[str] = ()) -> None:
-        self.like, self.tables = model, model.tables
+        self.like = model  # every vector stands for a model like this one, with other numbers
+        self.tables = model.tables
         bounds = offsets_of([table.cells.size for table in self.tables.values()]).tolist()
         self.places = {
             key: slice(*ends) for key, ends in zip(self.tables, pairwise(bounds), strict=True)
@@ -35,7 +36,7 @@ class Parameters:
         is_fixed = self._fixed(frozen)
         self.is_movable = (self.initial > 0) & ~is_fixed
         # What a row's fixed entries leave. Summed, since 1 less those would lose a tiny share.
-        self._room = self.totals(self.initial * self.is_movable) if is_fixed.any() else None
+        self._movable_mass = self.totals(self.initial * self.is_movable) if is_fixed.any() else None
 
     def split(self, vector: Floats) -> dict[Key, Floats]:
         return {key: vector[place] for key, place in self.places.items()}
@@ -79,11 +80,11 @@ class Parameters:
         counts = self.pooled(counts) * self.is_movable
         totals = self.totals(counts)
         is_counted = totals > 0
-        if self._room is None:
+        if self._movable_mass is None:  # nothing is fixed: the textbook's update
             return np.divide(counts, totals, out=old.copy(), where=is_counted)
         is_counted &= self.is_movable
         shares = np.divide(counts, totals, out=counts, where=is_counted)
-        return np.where(is_counted, shares * self._room, old)
+        return np.where(is_counted, shares * self._movable_mass, old)
 
     @property
     def is_free(self) -> Flags:

@@ -5,6 +5,7 @@
 γₜ(i)  = αₜ(i) βₜ(i) / P
 
 β is divided by P from the first, and undoes α's scaling as it goes, so that γ is simply αβ.
+The formula for β is in `beta_step`.
 """
 
 import cython

@@ -48,7 +48,7 @@ class Counts:
     rows: Reals  # Σ γ, as the evidence's tiles lie
 
     weights: GivenReals  # how often each sequence counts
-    boost: Real  # a factor on every weight
+    boost: Real  # a factor on every weight, which the caller divides out again
 
     def __init__(
         self, model: TiledModel, behind: Direction, weights: GivenReals, boost: Real

@@ -3,6 +3,9 @@
 α₁(j) = π(j) b(j, o₁)
 αₜ(j) = Σᵢ αₜ₋₁(i) a(i, j) · b(j, oₜ)
 P     = Σⱼ α_T(j) e(j)
+
+The formula is in `_alpha_step`. `tiles.py` explains strips, tiles and the hub, and `step.py` why
+there is a call for each width.
 """
 
 import cython

@@ -13,6 +13,7 @@ from hmmcli.engine.loops.semiring import LOGS, MAX_PLUS, NEGLIGIBLE, plus, plus_
 from hmmcli.engine.loops.tiles import Direction, TiledModel, Tiles
 from hmmcli.engine.loops.trellis import NO_ROW
 
+# The tiles of transitions that one strip's sum goes through. `plan_visits` chooses them.
 Visits = cython.struct(first_tile=Index, count=Index, only_emitters=Flag, first_emitter=Index)
 
 

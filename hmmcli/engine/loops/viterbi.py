@@ -196,7 +196,10 @@ def _psi(width: Index, a: Tiles, trellis: Trellis, t: Index, j: Index) -> Index:
 @cython.inline
 @cython.nogil
 def _psi_in_one_strip(width: Index, a: Tiles, trellis: Trellis, t: Index, j: Index) -> Index:
-    """The same, but for every state before j is looked at, so that no token waits for the next."""
+    """`_psi`, worked out for every state and only then picked for j.
+
+    j comes from the step for token t + 1, so this way the processor need not wait for that step.
+    """
     tile: Index
     k: Index
     best = cython.declare(cython.double[8])

@@ -14,6 +14,7 @@ from hmmcli.training.em.corpus import Corpus
 from hmmcli.training.em.e_step import Counts
 from hmmcli.training.em.updates import Point, Updates
 
+# A leap is SQUAREM's extrapolation from two updates.
 _FIRST_LEAP = 4.0  # at most; the limit grows while leaps gain, and shrinks when one does not
 _LEAST_LEAP_LIMIT = 2.0
 
@@ -51,13 +52,17 @@ Watch = Callable[["Run"], None]  # told of each iteration
 
 class Run:
     def __init__(self, start: Start, corpus: Corpus, rules: Rules, watch: Watch) -> None:
-        self.kind, self.corpus, self.rules = start.kind, corpus, rules
+        self.kind = start.kind
+        self.corpus = corpus
+        self.rules = rules
         self.history: list[Iteration] = []
         self.stopped: Stop | None = None
         self.passes = 0  # over the data
-        self._updates, self._watch = rules.updates, watch
+        self._updates = rules.updates
+        self._watch = watch
         self._longest_leap = _FIRST_LEAP
-        self._seconds, self._resumed = 0.0, perf_counter()
+        self._seconds = 0.0
+        self._resumed = perf_counter()
         first = self._e_step(start.vector)
         if first.counts.log_likelihood == -np.inf:
             corpus.refuse_impossible(self._updates.parameters.model(start.vector))
@@ -85,7 +90,8 @@ class Run:
     def finish(self, rules: Rules) -> None:
         """Goes on under these rules, if it stopped under a coarser tolerance."""
         if rules.tolerance < self.rules.tolerance and len(self.history) <= rules.max_iterations:
-            self.rules, self.stopped = rules, None
+            self.rules = rules
+            self.stopped = None
         self.advance()
 
     def _update(self) -> None:

@@ -35,7 +35,8 @@ class EStep:
 
     def __init__(self, shard: Shard, parameters: Parameters) -> None:
         self._given = shard, parameters
-        self._shard, self._parameters = shard.distinct, parameters
+        self._shard = shard.distinct
+        self._parameters = parameters
         self._expansion = expansion_of(parameters.like)
         self._emissions = Emissions(parameters.like, self._shard.observations)
 

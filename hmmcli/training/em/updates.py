@@ -15,14 +15,15 @@ class Point(NamedTuple):
 
     vector: Floats
     counts: Counts
-    habits: Floats | None  # the prior on rows that others back off to
+    habits: Floats | None  # counts added to the rows that others back off to: `WiderRows.habits`
     objective: float  # the log-likelihood, plus the log of the prior
 
 
 class Updates:
     def __init__(self, parameters: Parameters, corpus: Corpus, prior: Floats | None) -> None:
         """`prior` is counts to add to the expected ones."""
-        self.parameters, self._prior = parameters, prior
+        self.parameters = parameters
+        self._prior = prior
         self.wider_rows = WiderRows(parameters)
         self._floor = Floor(parameters, corpus)
 
@@ -36,7 +37,8 @@ class Updates:
         return point.habits if self._prior is None else point.habits + self._prior
 
     def m_step(self, point: Point) -> Floats:
-        counts, added = point.counts.entries, self.added_counts(point)
+        counts = point.counts.entries
+        added = self.added_counts(point)
         return self.normalised(counts if added is None else counts + added, point.vector)
 
     def normalised(self, weights: Floats, old: Floats) -> Floats:

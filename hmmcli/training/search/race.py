@@ -29,7 +29,8 @@ def race(entrants: Sequence[Run], passes: int = FIRST_ROUND) -> Run:
             run.advance(passes)
         climbing = sorted((run for run in runs if not run.stopped), key=_promise)
         places = max(len(runs) // 2, _FINALISTS)
-        runs, passes = climbing[-places:], 2 * passes
+        runs = climbing[-places:]
+        passes *= 2
         if places == _FINALISTS:  # a finalist stays only while it could catch up in a round
             lead = max(map(_objective, entrants))
             runs = [run for run in runs if _promise(run, look_ahead=passes) >= lead]
@@ -42,5 +43,6 @@ def _objective(run: Run) -> float:
 
 def _promise(run: Run, look_ahead: float = _LOOK_AHEAD) -> float:
     """Slow starters often end highest, so a run is ranked by where it may get to."""
-    latest_gains = _objective(run) - run.history[-1 - _LATEST :][0].objective
+    recent = run.history[-(_LATEST + 1) :]
+    latest_gains = recent[-1].objective - recent[0].objective
     return _objective(run) + look_ahead * latest_gains

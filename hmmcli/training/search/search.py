@@ -1,4 +1,8 @@
-"""Looks for the best model of one size: random starts, then rearranged ones, then rare regimes."""
+"""Looks for the best model of one size: random starts, then rearranged ones, then rare regimes.
+
+A *start* is a whole model from which Baum-Welch sets out, and not π. A *graft* is a start made from
+the best model by giving a state to stretches of the data that it explains badly.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -39,7 +43,10 @@ class Search:
         self, corpus: Corpus, rules: Rules, watch: Watch, *, seed: int, is_blank: bool
     ) -> None:
         """A blank model's states have no meaning yet, so they may be rearranged."""
-        self._corpus, self._rules, self._watch, self._is_blank = corpus, rules, watch, is_blank
+        self._corpus = corpus
+        self._rules = rules
+        self._watch = watch
+        self._is_blank = is_blank
         self._updates = rules.updates
         self._parameters = rules.updates.parameters
         self._size = len(self._parameters.like.states)
@@ -56,15 +63,13 @@ class Search:
         if sample.length < self._corpus.length:
             lenient = smoothed(self._parameters, best.point.vector, SAMPLE_SHARE)
             best = Run(Start("best", lenient), self._corpus, self._rules, self._watch)
-        if (
-            self._is_blank
-            and self._size > 1
-            and restarts > 1
-            and self._parameters.like.leaving().all()
-        ):
+        if self._is_blank and self._size > 1 and restarts > 1 and self._has_full_topology():
             best = self._grafted(best)
         best.finish(self._rules)
         return best, self._judged_attempts(best)
+
+    def _has_full_topology(self) -> bool:
+        return bool(self._parameters.like.leaving().all())
 
     def _sample(self) -> Corpus:
         """The data on which starts compete."""
@@ -85,7 +90,8 @@ class Search:
             entrants = list(islice(starts, restarts // 2))
             rival = self._race(entrants, best.corpus) if entrants else best
             if _is_better(rival, best):
-                best, idle_rounds = rival, 0
+                best = rival
+                idle_rounds = 0
             else:
                 idle_rounds += 1
         return best
@@ -112,7 +118,8 @@ class Search:
         under_way: Sequence[Run] = (),
         passes: int = FIRST_ROUND,
     ) -> Run:
-        rules, is_sample = self._rules, corpus.length < self._corpus.length
+        rules = self._rules
+        is_sample = corpus.length < self._corpus.length
         # Finer gains would only fit a sample's accidents, or not decide whether a rival is better.
         if (is_sample or under_way) and rules.tolerance:
             rules = replace(rules, tolerance=max(rules.tolerance, _COARSE_TOLERANCE))
