@@ -49,7 +49,8 @@ class Encoded:
     @cached_property
     def observed(self) -> Ints:
         """Each sequence's tokens that are not missing."""
-        seen, sequences = self.observations.is_observed, self.observations.sequences
+        seen = self.observations.is_observed
+        sequences = self.observations.sequences
         if seen.all():
             return sequences.lengths
         return stretch_sums(seen.astype(np.int64), sequences.rows, sequences.offsets)
@@ -138,7 +139,8 @@ def missing_tokens(missing: Iterable[str]) -> set[str]:
 
 
 def _by_channel(model: Model, batch: Batch) -> list[Coded]:
-    wanted, given = [channel.name for channel in model.channels], batch.channel_names
+    wanted = [channel.name for channel in model.channels]
+    given = batch.channel_names
     if len(batch.channels) == 1:
         return batch.channels
     if set(wanted) <= set(given):
@@ -239,7 +241,8 @@ def _allowed(model: Model, batch: Batch, labels: Coded) -> Flags:
 
 def with_whole_runs(encoded: Encoded) -> Encoded:
     """For a segmenter's decoding: a word ends at a space, and keeps the rules for Latin runs."""
-    model, batch = encoded.model, encoded.batch
+    model = encoded.model
+    batch = encoded.batch
     if model.mixed_words is None:
         return encoded
     boundaries = latin_runs.boundaries(*batch.channels[0], set(model.mixed_words))

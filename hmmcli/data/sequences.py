@@ -207,7 +207,8 @@ class Batch:
 
     def select(self, first: int, stop: int) -> "Batch":
         """Some of the sequences, without the file's own text."""
-        start, end = int(self.offsets[first]), int(self.offsets[stop])
+        start = int(self.offsets[first])
+        end = int(self.offsets[stop])
         part = slice(start, end)
         spaces = self.spaces
         if spaces is not None:

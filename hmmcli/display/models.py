@@ -57,7 +57,8 @@ def model_tables(
     yield Text(_sizes(model, free_parameters))
     yield from _facts(model)
     yield Text()
-    size, most = len(model.states), page.most_rows
+    size = len(model.states)
+    most = page.most_rows
     if size > _MOST_COLUMNS:
         most = min(most // 2, _MOST_STATES, _MOST_CELLS // size)
     yield states_table(model, profiles, "long run", most)

@@ -70,7 +70,8 @@ def _count_shares(tiled: TiledProblem, least_tokens: int) -> int:
 def _stretch(tiled: TiledProblem, first: int, stop: int) -> Stretch:
     """The sequences from `first` up to `stop`."""
     offsets = tiled.problem.sequences.offsets
-    begin, end = offsets.item(first), offsets.item(stop)
+    begin = offsets.item(first)
+    end = offsets.item(stop)
     longest_block = int(min(KEPT_CELLS / tiled.stride, _BLOCK_NANOSECONDS / tiled.nanoseconds)) + 1
     if end - begin <= longest_block:
         return [Extent(slice(begin, end), slice(first, stop))]

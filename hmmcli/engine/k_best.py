@@ -72,7 +72,8 @@ def _follow_detours(
     piece: Ints, block: Block, offsets: Ints, paths: Ints, ranked: _Ranked, rank: int
 ) -> None:
     """Fills in each sequence's detour, and after it the path that it leaves."""
-    begin, stop = block.tokens.start, block.tokens.stop
+    begin = block.tokens.start
+    stop = block.tokens.stop
     has_path = ranked.scores[block.sequences, rank] > -np.inf
     sequences = block.sequences.start + np.flatnonzero(has_path)
     detours = offsets[sequences] + ranked.positions[sequences, rank]

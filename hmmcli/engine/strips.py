@@ -96,7 +96,8 @@ def _strip_width(problem: Problem) -> int:
         return 4
     if size <= _FEW_STATES:
         return 8
-    evidence, rows = problem.evidence, problem.sequences.rows
+    evidence = problem.evidence
+    rows = problem.sequences.rows
     sampled = evidence.table[:, rows[:: len(rows) // _SAMPLED_TOKENS + 1]]
     if np.count_nonzero(sampled != evidence.impossible) / sampled.size < _SPARSE_EVIDENCE:
         return 1
@@ -108,7 +109,8 @@ def _tiled_evidence(
     problem: Problem, rows: Ints, width: int, arithmetic: Arithmetic
 ) -> tuple[Any, float]:
     """A `recurrences.Tiles`, and in SCALED arithmetic its least number above 0."""
-    evidence, owners = problem.evidence, problem.chain.topology.packed_owners
+    evidence = problem.evidence
+    owners = problem.chain.topology.packed_owners
     tiles, least = recurrences.pack_evidence(
         evidence.table, owners, rows, width, evidence.impossible
     )
@@ -141,7 +143,8 @@ def _number(topology: Topology, width: int, *, backwards: bool) -> Numbering:
         return found._replace(listed=listed)
 
     strips = _strips_for(topology.size, width)
-    sources, targets = topology.sources, topology.targets
+    sources = topology.sources
+    targets = topology.targets
     if topology.has_hub:
         hub = strips * width
         sources = np.append(sources, np.full(topology.size, hub))
@@ -166,7 +169,8 @@ def _tiled_chain(
 
 
 def _fill_tiles(chain: Chain, width: int, arithmetic: Arithmetic, *, backwards: bool) -> TiledChain:
-    topology, size = chain.topology, chain.size
+    topology = chain.topology
+    size = chain.size
     places = numbering(topology, width, backwards=backwards)
     padded = _strips_for(size, width) * width
     in_tiles = len(places.sources) * width
@@ -182,7 +186,8 @@ def _fill_tiles(chain: Chain, width: int, arithmetic: Arithmetic, *, backwards: 
         if arithmetic is Arithmetic.MAX_PLUS:  # max cannot add a transition's two parts
             values[places.listed] += chain.backoff[chain.sources] * chain.wider[chain.targets]
 
-    least_step, cannot_underflow = 1.0, True
+    least_step = 1.0
+    cannot_underflow = True
     if arithmetic is not Arithmetic.SCALED:
         log(values, out=values)
     elif not backwards:  # only α is watched for underflow

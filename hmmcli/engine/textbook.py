@@ -26,7 +26,8 @@ def sum_over_paths(problem: Problem) -> float:
     scores = log(chain.start) + log_b[0]
     for emitted in log_b[1:]:
         is_possible = scores > -np.inf
-        last_states, scores = last_states[is_possible], scores[is_possible]
+        last_states = last_states[is_possible]
+        scores = scores[is_possible]
         choices = first_step[last_states + 1] - first_step[last_states]
         steps = ranges(first_step[last_states], choices)
         last_states = chain.targets[steps]

@@ -73,7 +73,8 @@ def path_log_probabilities(problem: Problem, path: Ints) -> Floats:
 
 
 def _log_emissions(problem: Problem, path: Ints) -> Floats:
-    chain, sequences = problem.chain, problem.sequences
+    chain = problem.chain
+    sequences = problem.sequences
     table, in_logs = problem.evidence
     states, rows, codes = distinct_pairs(path, chain.size, sequences.rows, table.shape[1])
     emitted = table[chain.owners[states], rows]
@@ -82,7 +83,8 @@ def _log_emissions(problem: Problem, path: Ints) -> Floats:
 
 def _log_steps(problem: Problem, path: Ints) -> Floats:
     """Of each sequence's start and its transitions."""
-    chain, offsets = problem.chain, problem.sequences.offsets
+    chain = problem.chain
+    offsets = problem.sequences.offsets
     no_state = chain.size  # what comes before a first token
     before = np.roll(path.astype(index_type(chain.size + 1)), 1)
     before[offsets[:-1]] = no_state

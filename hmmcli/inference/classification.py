@@ -94,7 +94,8 @@ class Classifier:
         self, data: Data, *, missing: Iterable[str] = (), jobs: int | None = None
     ) -> Classification:
         """A token that no model knows says nothing of the class, and is taken as missing."""
-        batch, missing = as_batch(data, self._models[0]), missing_tokens(missing)
+        batch = as_batch(data, self._models[0])
+        missing = missing_tokens(missing)
         encoded = self._encoded(batch, missing)
         unknown_to_all = _unknown_to_all(encoded)
         in_no_model = replace(encoded[0], unknown=unknown_to_all).unknown_count

@@ -103,7 +103,8 @@ def by_token(batch: Batch, offsets: Ints, width: int = 1) -> Iterator[tuple[slic
     for start in range(0, total, rows):
         tokens = np.arange(start, min(start + rows, total))
         sequences = offsets.searchsorted(tokens, side="right") - 1
-        first, last = sequences[0], sequences[-1]
+        first = sequences[0]
+        last = sequences[-1]
         ids = Coded(batch.ids[first : last + 1], sequences - first)
         positions = tokens - offsets[sequences] + 1
         yield slice(start, start + rows), {"id": ids, "position": positions}

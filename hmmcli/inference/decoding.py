@@ -153,7 +153,8 @@ def _with_alternatives(
 def _likeliest_states(
     encoded: Encoded, problem: Problem, smoothed: forward_backward.Posteriors
 ) -> Decoding:
-    model, states = encoded.model, smoothed.likeliest
+    model = encoded.model
+    states = smoothed.likeliest
     assert states is not None
     if spans.mark_spans(model.states) and len(model.states) <= limits.DENSE_STATES:
         states = _best_legal_path(encoded, problem)
@@ -166,7 +167,8 @@ def _best_legal_path(encoded: Encoded, problem: Problem) -> Ints:
 
     That is Viterbi with each legal step free, and γ as the score of each state.
     """
-    model, size = encoded.model, len(encoded.model.states)
+    model = encoded.model
+    size = len(encoded.model.states)
     gamma = gamma_of(encoded, problem)
     end = np.ones(size) if model.end is None else np.sign(model.end)
     legal_steps = Chain.dense(np.sign(model.start), np.sign(model.leaving()[:, :size]), end)

@@ -64,7 +64,8 @@ class Emitter:
         self, outcomes: Ints, path: Ints, starts: set[int], rng: "np.random.Generator"
     ) -> None:
         """The draws from the plain emissions stand wherever every context backs off."""
-        symbols, deepest = len(self._channel.symbols), self._channel.context
+        symbols = len(self._channel.symbols)
+        deepest = self._channel.context
         back_off = self._channel.outcomes  # the column after them
         histories_at = [symbols**depth for depth in range(deepest + 1)]
         history = 0  # the latest symbols, as digits

@@ -120,7 +120,8 @@ def evaluate(
 def _direct(encoded: Encoded, problem: Problem) -> Floats:
     from hmmcli.engine.textbook import sum_over_paths
 
-    batch, size = encoded.batch, len(encoded.model.states)
+    batch = encoded.batch
+    size = len(encoded.model.states)
     has_too_many_paths = batch.lengths * log10(size) > log10(limits.DIRECT_PATHS)
     if has_too_many_paths.any():
         index = has_too_many_paths.argmax()

@@ -16,7 +16,8 @@ _SETTLED = 1e-13  # the total change in the shares at one step
 def reached_from(chain: Chain) -> Flags:
     """The nodes that a sequence can get to."""
     first = offsets_of(np.bincount(chain.sources, minlength=chain.size))
-    reached, new = chain.start > 0, np.flatnonzero(chain.start)
+    reached = chain.start > 0
+    new = np.flatnonzero(chain.start)
     while len(new):
         steps = ranges(first[new], first[new + 1] - first[new])
         targets = chain.targets[steps[chain.transitions[steps] > 0]]
@@ -39,7 +40,9 @@ def long_run(model: Model) -> Floats:
 
 def _solved_by_strings(chain: Chain, end: Floats, *, is_smoothed: bool) -> Floats:
     """A string of nodes that can only be walked in order is solved as its first node."""
-    sources, targets, chances = chain.sources, chain.targets, chain.transitions
+    sources = chain.sources
+    targets = chain.targets
+    chances = chain.transitions
     has_one_way_out = tally(sources, chain.size) == 1
     has_one_way_in = tally(targets, chain.size) == 1
     is_forced = (targets == sources + 1) & has_one_way_out[sources] & has_one_way_in[targets]
@@ -51,7 +54,8 @@ def _solved_by_strings(chain: Chain, end: Floats, *, is_smoothed: bool) -> Float
     walked = sums_by(targets[is_forced], log(chances[is_forced]), chain.size).cumsum()
     survival = np.exp(walked - walked[is_first][strings])
 
-    is_free, owners = ~is_forced, chain.owners[is_first]
+    is_free = ~is_forced
+    owners = chain.owners[is_first]
     topology = Topology(len(owners), strings[sources[is_free]], strings[targets[is_free]], owners)
     string_end = sums_by(strings, survival * end)
     string_steps = (chances * survival[sources])[is_free]
@@ -102,7 +106,8 @@ def _by_elimination(moves: Floats, start: Floats) -> Floats:
 
     That never subtracts, so it stays accurate on sticky chains.
     """
-    size, reach = len(moves), _reachable(moves)
+    size = len(moves)
+    reach = _reachable(moves)
     recurs = np.asarray((reach <= reach.T).all(axis=1))
     is_leader = recurs & (reach.argmax(axis=1) == np.arange(size))  # one in each closed class
     order = np.concatenate([np.flatnonzero(~recurs), np.flatnonzero(recurs & ~is_leader)])

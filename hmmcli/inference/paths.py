@@ -66,7 +66,8 @@ class Decoding:
             yield self._by_sequence()
 
     def by_token(self) -> Iterator[Columns]:
-        states, names = self.named(), self.encoded.model.states
+        states = self.named()
+        names = self.encoded.model.states
         width = 1 if self.posteriors is None else len(names)
         for part, columns in by_token(self.batch, self.batch.offsets, width):
             columns["token"] = self.batch.tokens.select(part)
@@ -115,7 +116,8 @@ class Decoding:
         has_row[:, 0] = True
         owners, ranks = np.nonzero(has_row)
         shown_ranks = np.where(self.has_path[owners], ranks + 1, 0)
-        firsts, lengths = self.batch.offsets[owners], self._path_lengths[owners]
+        firsts = self.batch.offsets[owners]
+        lengths = self._path_lengths[owners]
         rows = zip(ranks.tolist(), firsts.tolist(), (firsts + lengths).tolist(), strict=True)
         states = np.concatenate([found.states[rank, first:stop] for rank, first, stop in rows])
         return owners, {

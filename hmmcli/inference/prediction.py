@@ -88,7 +88,8 @@ def predict(
 
 def _one_token_on(problem: Problem) -> Problem:
     """With a missing token after each sequence."""
-    evidence, sequences = problem.evidence, problem.sequences
+    evidence = problem.evidence
+    sequences = problem.sequences
     states, missing_row = evidence.table.shape
     certain = 0.0 if evidence.in_logs else 1.0
     table = np.column_stack([evidence.table, np.full(states, certain)])

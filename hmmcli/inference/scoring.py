@@ -102,7 +102,8 @@ class _SpanCounts:
     def add(self, labels: Coded, predicted: Coded, offsets: Ints, weights: Floats | None) -> None:
         true_starts, true_stops = spans.find_spans(*labels, offsets)
         starts, stops = spans.find_spans(*predicted, offsets)
-        true_types, types = labels.renamed(spans.type_of), predicted.renamed(spans.type_of)
+        true_types = labels.renamed(spans.type_of)
+        types = predicted.renamed(spans.type_of)
         shared, in_true, in_predicted = np.intersect1d(
             true_starts, starts, assume_unique=True, return_indices=True
         )
@@ -127,12 +128,14 @@ class Score:
     def __init__(self, model: Model) -> None:
         self._states = model.states
         self._composed = {normalize("NFC", state) for state in model.states}
-        self._all, self._unknown = Confusions(), Confusions()
+        self._all = Confusions()
+        self._unknown = Confusions()
         self._names: set[str] = set()
         self._spans = _SpanCounts() if spans.mark_spans(model.states) else None
 
     def add(self, decoding: "Decoding") -> None:
-        batch, predicted = decoding.batch, decoding.named(NO_ANSWER).composed()
+        batch = decoding.batch
+        predicted = decoding.named(NO_ANSWER).composed()
         labels = batch.labels
         assert labels is not None
         if self._composed.isdisjoint(labels.names):  # they may name groups, as BED files do

@@ -26,7 +26,8 @@ class Spans:
         return self.decoding.batch
 
     def tables(self) -> Iterator[Columns]:
-        batch, states = self.batch, self.decoding.named()
+        batch = self.batch
+        states = self.decoding.named()
         starts, stops = spans.find_spans(*states, batch.offsets)
         owners = batch.offsets.searchsorted(starts, "right") - 1
         tokens = batch.channels[0].texts()

@@ -60,7 +60,8 @@ def profiles(model: Model, occupancy: Floats | None = None) -> list[StateProfile
 def _emitted(model: Model, state: int) -> tuple[Ints, Floats]:
     """A state's symbols, numbered through all the channels, and their probabilities."""
     firsts = offsets_of([len(channel.symbols) for channel in model.channels])[:-1]
-    symbols, chances = [], []
+    symbols = []
+    chances = []
     for channel, first in zip(model.channels, firsts, strict=True):
         columns, numbers = channel.tables[0].row(state)
         is_kept = (columns < len(channel.symbols)) & (numbers > _NEGLIGIBLE)
@@ -86,7 +87,8 @@ def _named(channel: Channel, symbol: str) -> str:
 
 def _stays(model: Model, by_node: Floats) -> Floats:
     """A state's tokens over the times that it is left. For one that dies out, 1 / P(leaving)."""
-    chain, size = chain_of(model), len(model.states)
+    chain = chain_of(model)
+    size = len(model.states)
     is_loop = chain.owners[chain.sources] == chain.owners[chain.targets]
     staying = sums_by(chain.sources[is_loop], chain.transitions[is_loop], chain.size)
     if chain.backoff is not None and chain.wider is not None:
@@ -100,7 +102,8 @@ def _stays(model: Model, by_node: Floats) -> Floats:
         by_row = waits + 1 / leaving[settled]
         if not is_expanded(model):
             return by_row
-        tokens, departures = folded(model, by_node), folded(model, by_node * leaving)
+        tokens = folded(model, by_node)
+        departures = folded(model, by_node * leaving)
         return np.where(tokens > _NEGLIGIBLE, tokens / departures, by_row)
 
 
@@ -116,7 +119,8 @@ def interchangeable_states(model: Model) -> list[list[str]]:
     # Rows are compared in full only where their fingerprints match, as they are or mirrored.
     leaving = model.leaving()
     marks = np.cos(np.arange(leaving.shape[1]))
-    moves, emissions = leaving @ marks, _emission_fingerprints(model)
+    moves = leaving @ marks
+    emissions = _emission_fingerprints(model)
     groups: dict[int, list[str]] = {}  # by their first states
     for state, name in enumerate(model.states):
         row = leaving[state]

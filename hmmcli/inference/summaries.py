@@ -88,8 +88,11 @@ class Quantiles:
         self._seen += len(scores)
         self._keep(scores, places * _GOLDEN_STEP / 2**64)
         while self._count > self._most:
-            scores, lots = np.concatenate(self._scores), np.concatenate(self._lots)
-            self._scores, self._lots, self._count = [], [], 0
+            scores = np.concatenate(self._scores)
+            lots = np.concatenate(self._lots)
+            self._scores = []
+            self._lots = []
+            self._count = 0
             self._kept_share /= 2
             self._keep(scores, lots)
 
@@ -124,7 +127,8 @@ class EvaluationSummary:
         self._quantiles.add(evaluation.per_token[~np.isnan(evaluation.per_token)])
 
     def fields(self) -> dict[str, Any]:
-        total, tokens = self._log_likelihood, self._sizes.tokens
+        total = self._log_likelihood
+        tokens = self._sizes.tokens
         per_token = total / tokens if tokens else np.nan
         with np.errstate(over="ignore"):
             perplexity = float(np.exp(-per_token))

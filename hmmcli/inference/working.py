@@ -16,7 +16,8 @@ def working(
     encoded: Encoded, of_viterbi: bool
 ) -> Iterator[textbook.ForwardBackward | textbook.ViterbiTables]:
     """For each sequence."""
-    batch, model = encoded.batch, encoded.model
+    batch = encoded.batch
+    model = encoded.model
     if is_expanded(model):
         problem = (
             "--trace has a column for each state, but with a second order "

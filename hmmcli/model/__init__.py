@@ -179,7 +179,8 @@ class Model:
         rows = self.state_tables[TRANSITIONS].matrix(wanted)
         if WIDER not in self.state_tables:
             return rows
-        listed, weights = rows[:, :-1], rows[:, -1:]
+        listed = rows[:, :-1]
+        weights = rows[:, -1:]
         listed[:, : len(self.states)] += weights * self.state_tables[WIDER].matrix()
         return listed
 

@@ -66,19 +66,22 @@ class _NodeForState:
     """The chain's transitions are the table's own entries. Backing off goes through a hub."""
 
     def __init__(self, model: Model) -> None:
-        size, table = len(model.states), model.state_tables[TRANSITIONS]
+        size = len(model.states)
+        table = model.state_tables[TRANSITIONS]
         cells = table.cells
         self._has_hub = WIDER in model.state_tables
         self._entry_count = cells.size
         self._moves: Ints | slice
         if cells.is_dense:
             self._topology = Topology.of_matrix(table.matrix()[:, :size])
-            sources, targets = self._topology.sources, self._topology.targets
+            sources = self._topology.sources
+            targets = self._topology.targets
             is_whole = len(sources) == cells.size
             self._moves = slice(None) if is_whole else cells.offsets[sources] + targets
         else:
             self._moves = np.flatnonzero(cells.columns < size)
-            sources, targets = cells.states[self._moves], cells.columns[self._moves]
+            sources = cells.states[self._moves]
+            targets = cells.columns[self._moves]
             self._topology = Topology(size, sources, targets, np.arange(size), self._has_hub)
         self._weights = cells.offsets[1:] - 1  # where rows back off
         self._end = np.ones(size)
@@ -145,12 +148,14 @@ class _NodesForHistories:
     """For a second order, minimum stays, or both."""
 
     def __init__(self, model: Model) -> None:
-        self._size, self._has_end = len(model.states), model.has_end
+        self._size = len(model.states)
+        self._has_end = model.has_end
         self._keys = [TRANSITIONS, SECOND_ORDER][: model.order]
         self._nodes = histories, forced, entrances = _nodes(model)
         self._outcomes = self._size + self._has_end
         self._lookup = self._lookup_of_every_history(model)
-        size, owners = self._size, histories % self._size
+        size = self._size
+        owners = histories % self._size
 
         leaving = self._leaving(
             self._find({key: model.state_tables[key].numbers for key in self._keys})
@@ -164,9 +169,11 @@ class _NodesForHistories:
             targets = np.where(next_states == sources, next_states, entrances[next_states])
 
         waiting = np.flatnonzero(forced != _FREE)
-        sources, targets = np.append(sources, waiting), np.append(targets, forced[waiting])
+        sources = np.append(sources, waiting)
+        targets = np.append(targets, forced[waiting])
         order = np.lexsort((targets, sources))
-        sources, targets = sources[order], targets[order]
+        sources = sources[order]
+        targets = targets[order]
         self._topology = Topology(len(owners), sources, targets, owners)
         self._forced_steps = np.flatnonzero(forced[sources] != _FREE)
         self._forced_histories = histories[sources[self._forced_steps]]
@@ -190,7 +197,8 @@ class _NodesForHistories:
         return Chain(self._topology, start, end, transitions)
 
     def counts(self, numbers: "Numbers", expected: "ExpectedCounts") -> dict[Key, Floats]:
-        size, found = self._size, self._find(numbers)
+        size = self._size
+        found = self._find(numbers)
         leaving = self._leaving(found)
         chosen = expected.transitions.copy()
         chosen[self._forced_steps] = 0

@@ -38,7 +38,8 @@ class Lookup:
 
     def find(self, numbers: Sequence[Floats]) -> Found:
         """`numbers` are those of each table of the stack."""
-        probabilities, terms = self._plain.probabilities(numbers[0]), []
+        probabilities = self._plain.probabilities(numbers[0])
+        terms = []
         for deeper, own in zip(self._deeper, numbers[1:], strict=True):
             probabilities = probabilities * deeper.weights(own)
             listed = own[deeper.entries]
@@ -51,7 +52,8 @@ class Lookup:
         """Each table's counts, from those expected of each state × query."""
         counts = []
         for deeper, (listed, backed_off) in zip(self._deeper[::-1], found.terms[::-1], strict=True):
-            shared, totals = expected[deeper.places], listed + backed_off
+            shared = expected[deeper.places]
+            totals = listed + backed_off
             expected = expected.copy()
             expected[deeper.places] = shared * divided(backed_off, totals)
             counts.append(deeper.counts(shared * divided(listed, totals), expected))
@@ -67,7 +69,8 @@ def histories_of(queries: Ints, cells: Cells) -> Ints:
 
 class _DensePlain:
     def __init__(self, cells: Cells, outcomes: Ints) -> None:
-        self._cells, self._outcomes = cells, outcomes
+        self._cells = cells
+        self._outcomes = outcomes
         self._unobserved = np.flatnonzero(outcomes < 0)
         # A program's own symbol numbers ask for the table as it stands.
         self._is_whole = np.array_equal(outcomes, np.arange(cells.shape.outcomes))
@@ -96,7 +99,8 @@ class _DensePlain:
 
 class _ListedPlain:
     def __init__(self, cells: Cells, outcomes: Ints) -> None:
-        self._cells, self._is_missing = cells, outcomes == MISSING_OUTCOME
+        self._cells = cells
+        self._is_missing = outcomes == MISSING_OUTCOME
         self._entries, states, queries = cells.in_every_state(0, outcomes)
         self._places = states, queries
 

@@ -34,6 +34,7 @@ class Parameters:
 
         self.leaders = self._leaders() if model.tied else None
         is_fixed = self._fixed(frozen)
+        self._is_fixed = is_fixed if is_fixed.any() else None
         self.is_movable = (self.initial > 0) & ~is_fixed
         # What a row's fixed entries leave. Summed, since 1 less those would lose a tiny share.
         self._movable_mass = self.totals(self.initial * self.is_movable) if is_fixed.any() else None
@@ -77,14 +78,19 @@ class Parameters:
 
     def m_step(self, counts: Floats, old: Floats) -> Floats:
         """Relative frequencies. A row with no counts stays as it is in `old`."""
-        counts = self.pooled(counts) * self.is_movable
-        totals = self.totals(counts)
-        is_counted = totals > 0
-        if self._movable_mass is None:  # nothing is fixed: the textbook's update
-            return np.divide(counts, totals, out=old.copy(), where=is_counted)
-        is_counted &= self.is_movable
-        shares = np.divide(counts, totals, out=counts, where=is_counted)
-        return np.where(is_counted, shares * self._movable_mass, old)
+        new = self.pooled(counts) * self.is_movable
+        totals = np.add.reduceat(new, self._row_starts)
+        is_kept = self._is_fixed
+        if not totals.all():
+            is_uncounted = totals == 0
+            totals[is_uncounted] = 1
+            is_kept = is_uncounted.repeat(self._row_lengths) | ~self.is_movable
+        new /= totals.repeat(self._row_lengths)
+        if self._movable_mass is not None:
+            new *= self._movable_mass
+        if is_kept is not None:
+            np.copyto(new, old, where=is_kept)
+        return new
 
     @property
     def is_free(self) -> Flags:

@@ -9,7 +9,9 @@ from hmmcli.arrays import Floats, Ints
 from hmmcli.model import Key, Model
 from hmmcli.model.tables import Table
 
-END, UNKNOWN, BACKOFF = "<end>", "<unknown>", "<back off>"
+END = "<end>"
+UNKNOWN = "<unknown>"
+BACKOFF = "<back off>"
 
 
 class NamedRows(NamedTuple):
@@ -78,6 +80,7 @@ def _row_names(model: Model, key: Key, rows: Ints) -> list[str]:
 
 
 def _column_names(model: Model, key: Key) -> list[str]:
-    shape, channel = model.tables[key].shape, model.channels[key.channel]
+    shape = model.tables[key].shape
+    channel = model.channels[key.channel]
     outcomes = [*model.states, END] if key.is_over_states else [*channel.symbols, *channel.classes]
     return [*outcomes[: shape.outcomes], BACKOFF][: shape.width]

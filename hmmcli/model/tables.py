@@ -130,8 +130,15 @@ class Cells:
         first, stop = self.row_histories.searchsorted([history, history + 1]).tolist()
         return slice(first, stop)
 
+    def by_column(self, values: np.ndarray) -> np.ndarray:
+        """For each entry, the value of its column."""
+        if self.listed_columns is None:
+            return np.tile(values, self.shape.states)
+        return values[self.listed_columns]
+
     def row_totals(self, numbers: Floats) -> Floats:
-        totals, is_filled = np.zeros(len(self.lengths)), self.lengths > 0
+        totals = np.zeros(len(self.lengths))
+        is_filled = self.lengths > 0
         totals[is_filled] = np.add.reduceat(numbers, self.offsets[:-1][is_filled])
         return totals
 
@@ -263,7 +270,8 @@ class Table:
         rows = cells.rows_after(history)
         places = slice(cells.offsets[rows.start], cells.offsets[rows.stop])
         states = cells.row_states[rows].repeat(cells.lengths[rows])
-        columns, numbers = cells.columns[places], self.numbers[places]
+        columns = cells.columns[places]
+        numbers = self.numbers[places]
         mixed = np.empty((len(weights), self.shape.width))
         for at, by_state in enumerate(weights):
             mixed[at] = sums_by(columns, by_state[states] * numbers, self.shape.width)

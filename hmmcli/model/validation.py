@@ -191,7 +191,8 @@ def _summing_to_one(model: Model, key: Key, locate: Locate, notify: Notify) -> T
         return table
 
     if key != WIDER:
-        row, others = int(is_off.argmax()), int(is_off.sum()) - 1
+        row = int(is_off.argmax())
+        others = int(is_off.sum()) - 1
         also = f", as were {counted(others, 'more row')}" if others else ""
         notify(str(error(row, f"sum to {sums[row]:.10g} and were rescaled{also}", "")))
     divisors = np.where(is_off, sums, 1).repeat(cells.lengths)

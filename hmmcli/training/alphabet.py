@@ -46,7 +46,8 @@ def with_words(channel: Channel, words: Sequence[str], seen: Floats, kept: Flags
     classes = np.array([spelling.classify(word, channel.class_numbers) for word in words], np.intp)
     seen_in_class = sums_by(classes, seen, channel.outcomes) + 1  # and one for words still to come
     shares = seen / seen_in_class[classes]
-    classes, shares = classes[kept], shares[kept]
+    classes = classes[kept]
+    shares = shares[kept]
 
     plain = channel.tables[0]
     entries, states, which_word = plain.cells.in_every_state(0, classes)

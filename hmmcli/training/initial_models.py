@@ -101,7 +101,8 @@ def _from_labels(files: Files, vocabulary: Vocabulary, options: EMOptions, notif
 
 def _with_columns(model: Model, columns: dict[str, tuple[str, ...]]) -> Model:
     """It remembers this run's column options, and where its labels were if that still holds."""
-    old, labels = model.columns, model.columns.get("state_column")
+    old = model.columns
+    labels = model.columns.get("state_column")
     if labels and old.get("format") == columns.get("format") and labels not in columns.values():
         columns = {"state_column": labels} | columns
     return replace(model, columns=columns or old)
@@ -109,11 +110,13 @@ def _with_columns(model: Model, columns: dict[str, tuple[str, ...]]) -> Model:
 
 def _with_end(model: Model, rate: float) -> Model:
     """Ending equally often from every state."""
-    size, tables = len(model.states), {}
+    size = len(model.states)
+    tables = {}
     for key, table in model.state_tables.items():
         if not key.is_by_state:
             continue
-        cells, entries = table.cells, table.entries()
+        cells = table.cells
+        entries = table.entries()
         is_weight = entries.columns == size
         # A pair's weight goes to a row that ends at this rate too. `wider` never ends.
         passed_on = table.column(size) if key.depth else np.zeros(len(cells.row_states))

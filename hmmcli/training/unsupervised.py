@@ -90,12 +90,13 @@ class Training:
         self._held_out = [encoder(batch) for batch in held_out]
         self.models = initial_models(drafted, self.corpus, options)
         self.finished: list[Fit] = []
-        self._counts_last = wants_occupancy or options.is_search
+        self._needs_last_counts = wants_occupancy or options.is_search
         self._leaders: dict[int, _Moment] = {}  # by the number of states
 
     def run(self, watch: Watch = lambda _: None) -> Fit:
         def see(run: Run) -> None:
-            now, leader = _Moment.of(run), self._leaders.get(run.states)
+            now = _Moment.of(run)
+            leader = self._leaders.get(run.states)
             if leader is None or now.rank >= leader.rank:
                 self._leaders[run.states] = now
             watch(run)
@@ -119,7 +120,8 @@ class Training:
         return self._as_fit(min(self._leaders.values(), key=bic), Stop.INTERRUPTED)
 
     def updates(self, model: Model) -> Updates:
-        options, corpus = self.options, self.corpus
+        options = self.options
+        corpus = self.corpus
         parameters = Parameters(model, options.freeze)
         added = []
         if options.pseudocount:
@@ -132,9 +134,10 @@ class Training:
         return Updates(parameters, corpus, np.sum(added, axis=0) if added else None)
 
     def _fit(self, model: Model, watch: Watch) -> Fit:
-        options, updates = self.options, self.updates(model)
+        options = self.options
+        updates = self.updates(model)
         rules = Rules(
-            updates, options.max_iter, options.tol, options.accelerated, self._counts_last
+            updates, options.max_iter, options.tol, options.accelerated, self._needs_last_counts
         )
         attempts: list[Attempt] = []
         if options.is_search:
@@ -148,16 +151,21 @@ class Training:
         return replace(fit, attempts=attempts, held_out=self._held_out_score(fit.model))
 
     def _as_fit(self, moment: _Moment, stopped: Stop) -> Fit:
-        options, (run, point, iterations) = self.options, moment
+        options = self.options
+        run, point, iterations = moment
         parameters = run.rules.updates.parameters
-        vector, log_likelihood = point.vector, point.counts.log_likelihood
+        vector = point.vector
+        log_likelihood = point.counts.log_likelihood
         if run.corpus.length < self.corpus.length:
-            vector, log_likelihood = smoothed(parameters, vector, SAMPLE_SHARE), np.nan
-        model, occupancy = parameters.model(vector), point.counts.occupancy
+            vector = smoothed(parameters, vector, SAMPLE_SHARE)
+            log_likelihood = np.nan
+        model = parameters.model(vector)
+        occupancy = point.counts.occupancy
 
         if options.is_blank and not options.use_labels:
             order = busiest_first(occupancy, options.clusters, options.topology)
-            model, occupancy = reordered(model, order), occupancy[order]
+            model = reordered(model, order)
+            occupancy = occupancy[order]
 
         record = {"method": "baum-welch", "iterations": str(iterations), "stopped": stopped.value}
         if options.is_search:

@@ -92,7 +92,8 @@ class Vocabulary:
         if other.tokens.keys() != self.tokens.keys():
             problem = f"its channels differ from those of {self.source}"
             raise UserError(problem, f"Give every file {listed(self.tokens)}.", other.source)
-        ours, theirs = self.label_column, other.label_column
+        ours = self.label_column
+        theirs = other.label_column
         if ours is not None and theirs is not None and ours != theirs:
             problem = "the files have different columns, so their last ones may not be labels"
             remedy = f"If the wider has them, give --state-column {max(ours, theirs)}."
@@ -113,7 +114,8 @@ class Vocabulary:
     def symbols(
         self, channel: str, missing: Iterable[str], declared: Collection[str]
     ) -> tuple[str, ...]:
-        counts, absent = self.tokens[channel], missing_tokens(missing)
+        counts = self.tokens[channel]
+        absent = missing_tokens(missing)
         if self.formats == {"fasta"}:
             seen = dna.learnt_symbols(counts, self.is_protein, absent, declared, self.source)
             declared = ()  # they are among those now
@@ -133,7 +135,8 @@ class Vocabulary:
         declared: Collection[str],
     ) -> Model:
         """Names and shapes, with no probabilities yet. That is enough to encode data by."""
-        size, channels = len(states), []
+        size = len(states)
+        channels = []
         for name in self.tokens:
             symbols = self.symbols(name, missing, declared)
             channels.append(self._empty_channel(name, symbols, size, context))

@@ -29,7 +29,8 @@ def first_update(training: Training) -> Update:
     if training.options.is_search:
         problem = "--trace shows an update of one given model"
         raise UserError(problem, "Use --init, without --restarts.")
-    (model,), corpus = training.models, training.corpus
+    (model,) = training.models
+    corpus = training.corpus
     limits.check_trace(corpus.length, len(model.states))
     updates = training.updates(model)
     parameters = updates.parameters

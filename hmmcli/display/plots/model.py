@@ -30,7 +30,8 @@ class _HeatMap(NamedTuple):
 
 
 def plot_model(path: str, model: Model, profiles: Sequence[StateProfile], notify: Notify) -> None:
-    shown, channels = busiest(profiles, _MOST_CELLS), model.channels[:_MOST_CHANNELS]
+    shown = busiest(profiles, _MOST_CELLS)
+    channels = model.channels[:_MOST_CHANNELS]
     if len(channels) < len(model.channels):
         notify(f"{path}: only the first {len(channels)} channels are drawn")
     weights = np.zeros(len(model.states))
@@ -41,7 +42,8 @@ def plot_model(path: str, model: Model, profiles: Sequence[StateProfile], notify
 
     names = [model.states[at] for at in shown]
     widths = [len(each.columns) + 1 for each in maps]
-    inches_wide, inches_high = min(3 + 0.55 * sum(widths), 16), min(1.8 + 0.5 * len(shown), 8)
+    inches_wide = min(3 + 0.55 * sum(widths), 16)
+    inches_high = min(1.8 + 0.5 * len(shown), 8)
     with drawing(path, inches_wide, inches_high, notify) as figure:
         panels = figure.subplots(1, len(maps), width_ratios=widths, sharey=True)
         for axes, heat_map in zip(panels, maps, strict=True):
@@ -50,7 +52,8 @@ def plot_model(path: str, model: Model, profiles: Sequence[StateProfile], notify
 
 
 def _transitions(model: Model, shown: list[int]) -> _HeatMap:
-    title, names = "Transitions", [*model.states, END]
+    title = "Transitions"
+    names = [*model.states, END]
     if len(shown) < len(model.states):
         title += f", {len(shown)} busiest states"
     columns = [*shown, len(model.states)] if model.has_end else shown
@@ -58,7 +61,8 @@ def _transitions(model: Model, shown: list[int]) -> _HeatMap:
 
 
 def _emissions(channel: Channel, shown: list[int], weights: Floats, room: int) -> _HeatMap:
-    table, symbols = channel.tables[0], np.arange(len(channel.symbols))
+    table = channel.tables[0]
+    symbols = np.arange(len(channel.symbols))
     title = label(channel.name)
     if not title:
         title = "Emissions without a context" if channel.context else "Emissions"

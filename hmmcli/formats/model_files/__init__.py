@@ -35,7 +35,9 @@ def load(path: "str | os.PathLike[str]", notify: Notify = warnings.warn) -> Mode
         return read_npz_model(path, notify)
     from hmmcli.formats.model_files.yaml_reader import read_yaml_model
 
-    name, chunks, size = display_name(path), [], 0
+    name = display_name(path)
+    chunks = []
+    size = 0
     for chunk in read_chunks(path, "utf-8", encoding_remedy="Save the model as UTF-8."):
         chunks.append(chunk)
         size += len(chunk)

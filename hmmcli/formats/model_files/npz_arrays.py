@@ -23,7 +23,8 @@ _BYTES_A_NUMBER = 10  # its own 8, and room for the names
 
 class Arrays:
     def __init__(self, path: str) -> None:
-        self.path, self._arrays = path, _load(path)
+        self.path = path
+        self._arrays = _load(path)
         self._asked = set(_NEEDED)
         check_version(self.text("version", default="1"), path)
 

@@ -96,12 +96,14 @@ def _channel(arrays: Arrays, states: int, name: str, prefix: str) -> Channel:
     symbols = arrays.names(f"{prefix}symbols")
     check_names("symbols", symbols, lambda key, row: arrays.path)
     classes = arrays.names(f"{prefix}classes") if f"{prefix}unknown" in arrays else ()
-    sizes, outcomes = Sizes(states, len(symbols), len(classes)), len(symbols) + len(classes)
+    sizes = Sizes(states, len(symbols), len(classes))
+    outcomes = len(symbols) + len(classes)
     if f"{prefix}emissions_at" not in arrays:
         limits.check_model_size(states, outcomes, arrays.path, is_dense=False)
     found: dict[Section, Listed | Floats] = {}
     for section in channel_sections(0):
-        key, depth = prefix + section.name, section.table.depth
+        key = prefix + section.name
+        depth = section.table.depth
         if section.is_needed or key in arrays:
             limits.check_context(depth, outcomes, arrays.path)
             found[section] = _section(arrays, key, section, sizes)
@@ -128,7 +130,8 @@ def _rows_after_contexts(arrays: Arrays, key: str, section: Section, sizes: Size
     """Each row lists its back-off weight as its last entry."""
     shape = sizes.shape(section.table)
     listed = arrays.listed(key, (*sizes.lengths(section)[:-1], shape.width))
-    rows, columns = listed.places[:-1], listed.places[-1]
+    rows = listed.places[:-1]
+    columns = listed.places[-1]
     ends_row = np.diff(rows, append=-1).any(axis=0)
     if not np.where(ends_row, columns == shape.outcomes, columns < sizes.symbols).all():
         remedy = "Each row lists symbols, and one back-off weight."

@@ -85,7 +85,8 @@ def _state_section(cut: Cut) -> Named:
 
 def _rows_of_pairs(table: Table) -> Floats:
     """The whole table as a matrix, even the rows that back off whole."""
-    cells, states = table.cells, table.shape.states
+    cells = table.cells
+    states = table.shape.states
     matrix = np.zeros((states**2, table.shape.width))
     matrix[:, -1] = 1
     matrix[cells.histories * states + cells.states, cells.columns] = table.numbers

@@ -62,9 +62,11 @@ class Sizes(NamedTuple):
         if not key.is_by_state:
             return Shape(1, self.states)
         if key.is_over_states:
-            alphabet, outcomes = self.states, self.states + self.has_end
+            alphabet = self.states
+            outcomes = self.states + self.has_end
         else:
-            alphabet, outcomes = self.symbols, self.symbols + self.classes
+            alphabet = self.symbols
+            outcomes = self.symbols + self.classes
         if key.depth:
             return Shape(self.states, outcomes, key.depth, alphabet, backs_off=True)
         return Shape(self.states, outcomes, backs_off=key == TRANSITIONS and self.has_wider)
@@ -83,7 +85,8 @@ class Cut(NamedTuple):
 
     def listed(self) -> Listed:
         """What is not 0, and any back-off weights, in order."""
-        section, entries = self.section, self.table.entries()
+        section = self.section
+        entries = self.table.entries()
         columns = self.sizes.columns(section.columns)
         is_inside = (entries.columns >= columns.start) & (entries.columns < columns.stop)
         if self.has_weights:
@@ -114,7 +117,8 @@ class Cut(NamedTuple):
 
 def cuts_of(model: Model, sections: Sequence[Section]) -> list[Cut]:
     """Those of these sections that the model has."""
-    tables, cuts = model.tables, []
+    tables = model.tables
+    cuts = []
     for section in sections:
         sizes = Sizes.of(model, section.table.channel)
         if section.table in tables and sizes.columns(section.columns):

@@ -11,7 +11,8 @@ _WHOLE_NUMBER = re.compile("[0-9]{1,18}")
 
 
 def read_field(values: Values, field: Field, entry: Entry) -> Any:
-    title, example = field.name, field.example
+    title = field.name
+    example = field.example
     match field.form:
         case Form.UNIT:
             if entry.value not in ("tokens", "chars"):

@@ -56,7 +56,8 @@ def read_yaml_model(text: str, source: str, notify: Notify) -> Model:
 
 
 def _line_at_fault(error: UserError, text: str, source: str) -> str:
-    number, lines = error.where.removeprefix(f"{source}:"), text.split("\n")
+    number = error.where.removeprefix(f"{source}:")
+    lines = text.split("\n")
     if number.isdecimal() and int(number) <= len(lines):
         return lines[int(number) - 1]
     return ""
@@ -73,7 +74,8 @@ class _Reader(Values):
             problem = "the file is empty" if root is None else "this is not a model"
             remedy = "A model has the keys start, transitions and emissions; it comes before DATA."
             raise self.error(1, problem, remedy)
-        self._root, typed = root, self.map(Entry(root, 1), "a model")
+        self._root = root
+        typed = self.map(Entry(root, 1), "a model")
         if "version" in typed:  # first, since a newer format may have keys that we do not know
             version = typed["version"]
             check_version(self.text(version, "version"), f"{source}:{version.line}")
@@ -131,7 +133,8 @@ class _Reader(Values):
 
     def _locate(self, key: str | Key, row: int) -> str:
         if isinstance(key, Key):
-            cells, lines = self._tables[key].cells, self._row_lines[key]
+            cells = self._tables[key].cells
+            lines = self._row_lines[key]
             earlier = cells.shape.earlier(cells.row_histories[[row]])[:, 0].tolist()
             line = lines.get((*earlier, int(cells.row_states[row])), lines[()])
         elif items := self._item_lines.get(key):
@@ -230,7 +233,8 @@ class _Reader(Values):
         found: dict[Section, Listed] = {}
         for section in sections:
             *levels, columns = (numbered[kind] for kind in section.axes)
-            shape, entry = sizes.shape(section.table), keys.get(section.name)
+            shape = sizes.shape(section.table)
+            entry = keys.get(section.name)
             rows = self.nested_rows(entry, section.name, levels) if entry else {}
             if entry and section.is_main:
                 lines = {path: row.line for path, row in rows.items()}
@@ -264,7 +268,8 @@ class _Reader(Values):
             if section.is_main or section.table.depth < 1:
                 continue
             main = next(each for each in found if each.table == section.table)
-            given, column = self._row_lines[section.table], sizes.shape(section.table).outcomes
+            given = self._row_lines[section.table]
+            column = sizes.shape(section.table).outcomes
             paths = map(tuple, content.places[:, content.numbers > 0].T.tolist())
             weights = [(*path, column) for path in paths if path not in given]
             if weights:

@@ -47,7 +47,9 @@ def _build(parser: Any, source: str) -> Node | str | None:
     documents = node = Node(1, is_map=False)
     parents: list[tuple[Node, str | None]] = []
     anchors: dict[str | None, Node | str] = {}
-    values, lines, aliased = node.values, node.lines, 0
+    values = node.values
+    lines = node.lines
+    aliased = 0
     scalar = yaml.ScalarEvent
     for event in iter(parser.get_event, None):
         line = event.start_mark.line + 1
@@ -62,11 +64,14 @@ def _build(parser: Any, source: str) -> Node | str | None:
                 raise UserError(problem, "No model needs so many levels.", f"{source}:{line}")
             parents.append((node, event.anchor))
             node = Node(line, isinstance(event, yaml.MappingStartEvent))
-            values, lines = node.values, node.lines
+            values = node.values
+            lines = node.lines
         elif isinstance(event, yaml.CollectionEndEvent):
-            child, (node, anchor) = _finished(node, source), parents.pop()
+            child = _finished(node, source)
+            node, anchor = parents.pop()
             anchors[anchor] = child
-            values, lines = node.values, node.lines
+            values = node.values
+            lines = node.lines
             values.append(child)
             lines.append(child.line)
             node.size += child.size
@@ -77,7 +82,8 @@ def _build(parser: Any, source: str) -> Node | str | None:
             values.append(target := anchors[event.anchor])
             lines.append(line)
             size = target.size if isinstance(target, Node) else len(target)
-            node.size, aliased = node.size + size, aliased + size
+            node.size = node.size + size
+            aliased = aliased + size
             if aliased > limits.YAML_ALIASED_VALUES:
                 problem = f"aliases stand for more than {limits.YAML_ALIASED_VALUES:,} values"
                 raise UserError(problem, "Write the values out.", f"{source}:{line}")
@@ -92,7 +98,9 @@ def _finished(node: Node, source: str) -> Node:
     node.size += len(node.values)
     if node.keys is None:
         return node
-    keys, node.values, node.lines = node.values[::2], node.values[1::2], node.lines[::2]
+    keys = node.values[::2]
+    node.values = node.values[1::2]
+    node.lines = node.lines[::2]
     node.keys = [key for key in keys if isinstance(key, str)]
     if len(set(node.keys)) < len(keys):
         seen: dict[str, int] = {}

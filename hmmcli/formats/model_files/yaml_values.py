@@ -136,7 +136,9 @@ class Listing:
     def __init__(
         self, values: Values, depth: int, columns: Names, backoff_column: int | None
     ) -> None:
-        self._values, self._names, self._backoff_column = values, columns, backoff_column
+        self._values = values
+        self._names = columns
+        self._backoff_column = backoff_column
         self._depth = depth  # of each row's path
         self._paths: list[Path] = []
         self._sizes: list[int] = []
@@ -146,7 +148,8 @@ class Listing:
 
     def add(self, path: Path, entry: Entry, title: str) -> None:
         """A vector; or, where a row may back off, `[vector, weight]`."""
-        node, before = self._values.node(entry, title), len(self._texts)
+        node = self._values.node(entry, title)
+        before = len(self._texts)
         if self._backoff_column is not None:
             weight: Node | str = "0"
             if node.keys is None and len(node.values) == 2 and isinstance(node.values[0], Node):

@@ -43,7 +43,8 @@ class _SparseRows(NamedTuple):
 
 
 def yaml_lines(model: Model) -> Iterator[str]:
-    states, fields = _names(model.states), fields_of(model)
+    states = _names(model.states)
+    fields = fields_of(model)
     has_channels = bool(model.channels[0].name)
     symbols = [_names(channel.symbols) for channel in model.channels]
     yield f"version: {version_needed(model)}\n"
@@ -135,12 +136,14 @@ def _plain_rows(listed: Listed, levels: Sequence[list[str]]) -> _SparseRows:
 def _backing_off_rows(cut: Cut) -> _SparseRows:
     listed = cut.listed()
     is_weight = listed.places[-1] == cut.table.shape.outcomes  # which ends each row
-    weights, entries = listed.select(is_weight), listed.select(~is_weight)
+    weights = listed.select(is_weight)
+    entries = listed.select(~is_weight)
     stops = np.cumsum(~is_weight)[is_weight]
     if cut.section.table.is_over_states and cut.section.table.depth:
         # A pair of states that backs off whole goes without saying.
         is_kept = (np.diff(stops, prepend=0) > 0) | (weights.numbers != 1)
-        weights, stops = weights.select(is_kept), stops[is_kept]
+        weights = weights.select(is_kept)
+        stops = stops[is_kept]
     return _SparseRows(
         paths=weights.places[:-1],
         bounds=np.append(0, stops),
@@ -176,7 +179,8 @@ def _maps(heads: Sequence[str], rows: _SparseRows, names: list[str], indent: int
     keys = [keys[column] for column in rows.columns.tolist()]
     entries = list(map(str.__add__, keys, _numbers(rows.numbers)))
     weights = ["0.0"] * len(heads) if rows.weights is None else _numbers(rows.weights)
-    bounds, margin = pairwise(rows.bounds.tolist()), " " * (indent + _STEP)
+    bounds = pairwise(rows.bounds.tolist())
+    margin = " " * (indent + _STEP)
     for name, (first, stop), weight in zip(heads, bounds, weights, strict=True):
         opening, closing = ("{", "}") if weight == "0.0" else ("[{", f"}}, {weight}]")
         head = _head(name, indent)

@@ -31,7 +31,7 @@ class Rules:
     max_iterations: int
     tolerance: float  # the least gain an observed token; 0 never stops early
     accelerated: bool
-    counts_last: bool = True  # if not, a run's last allowed model gets only its likelihood
+    needs_last_counts: bool = True  # if not, a run's last allowed model gets only its likelihood
 
 
 class Iteration(NamedTuple):
@@ -96,7 +96,7 @@ class Run:
 
     def _update(self) -> None:
         vector = self._updates.m_step(self.point)
-        if len(self.history) == self.rules.max_iterations and not self.rules.counts_last:
+        if len(self.history) == self.rules.max_iterations and not self.rules.needs_last_counts:
             point = self._scored(vector)
         else:
             point = self._e_step(vector)

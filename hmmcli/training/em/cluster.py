@@ -77,7 +77,8 @@ def _with_uncompiled_host(work: Callable[[Held], Result], part: Held) -> tuple[R
 
 class _Cluster:
     def __init__(self, client: distributed.Client, address: str) -> None:
-        self.client, self._address = client, address
+        self.client = client
+        self._address = address
         self._uncompiled_hosts: set[str] = set()
 
     def warn_once_of(self, uncompiled_host: str) -> None:
@@ -146,7 +147,8 @@ class _Cluster:
 class _RemoteShards(Shards[Held]):
     def __init__(self, cluster: _Cluster, parts: Sequence[Any], workers: list[str]) -> None:
         super().__init__(parts)
-        self._cluster, self._workers = cluster, workers
+        self._cluster = cluster
+        self._workers = workers
 
     def transform(self, work: Callable[[Held], Result]) -> Shards[Result]:
         return _RemoteShards(self._cluster, self._submit(work), self._workers)
@@ -162,7 +164,8 @@ class _RemoteShards(Shards[Held]):
 
     def _submit(self, work: Callable[[Held], Any]) -> list["distributed.Future[Any]"]:
         """Each part's work goes to the same worker every time, for as long as that one lives."""
-        task, workers = partial(_task, __version__, work), self._workers
+        task = partial(_task, __version__, work)
+        workers = self._workers
         with self._cluster.guarded():
             return [
                 self._cluster.client.submit(

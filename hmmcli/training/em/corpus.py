@@ -25,7 +25,8 @@ _WORTH_SAMPLING = 1.5  # times the sample's size
 
 class Corpus:
     def __init__(self, shards: Shards[Shard], jobs: int | None) -> None:
-        self.shards, self.jobs = shards, jobs
+        self.shards = shards
+        self.jobs = jobs
         self._sizes = sizes = list(shards.collect(Shard.size))
         self._e_steps: dict[Parameters, Shards[EStep]] = {}
         self.sequences = sum(size.sequences for size in sizes)
@@ -89,7 +90,8 @@ class Corpus:
         windows = np.arange(_SAMPLE_WINDOWS) * self.length // _SAMPLE_WINDOWS
         width = tokens // _SAMPLE_WINDOWS
         if self.length <= _WORTH_SAMPLING * tokens:
-            windows, width = windows[:1], self.length
+            windows = windows[:1]
+            width = self.length
         elif of_whole_sequences and max(size.longest for size in self._sizes) > width:
             return self
         firsts = offsets_of([size.length for size in self._sizes])[:-1]
@@ -119,9 +121,11 @@ def _refuse_impossible(shard: Shard, model: Model) -> None:
         if not len(impossible):
             continue
         first = impossible[0]
-        position, fault = batch.offsets[first] + reached[first], "gives probability 0 to"
+        position = batch.offsets[first] + reached[first]
+        fault = "gives probability 0 to"
         if reached[first] == batch.lengths[first]:
-            position, fault = position - 1, "cannot end after"
+            position = position - 1
+            fault = "cannot end after"
         place = batch.describe(position)
         if source.observations.allowed is not None:
             place += " with its label"

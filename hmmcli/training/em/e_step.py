@@ -59,5 +59,6 @@ class EStep:
         return float((forward(problem).totals * self._shard.weights).sum())
 
     def _problem(self, numbers: Numbers, emitted: list[Found], jobs: int | None) -> Problem:
-        chain, evidence = self._expansion.chain(numbers), self._emissions.evidence(emitted)
+        chain = self._expansion.chain(numbers)
+        evidence = self._emissions.evidence(emitted)
         return Problem(chain, evidence, self._shard.sequences, jobs)

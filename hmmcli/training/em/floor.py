@@ -18,29 +18,34 @@ class Floor:
     """
 
     def __init__(self, parameters: Parameters, corpus: Corpus) -> None:
-        self._parameters, self._corpus = parameters, corpus
+        self._parameters = parameters
+        self._corpus = corpus
         self._is_plain = not parameters.like.is_smoothed
         self._least = _LEAST_PLAIN if self._is_plain else SLIVER
 
     def applied(self, old: Floats, new: Floats) -> Floats:
-        least = np.minimum(old, self._least)
-        is_low = new < least
+        """Raises the low entries of `new`, in place."""
+        is_low = new < self._least
         if not is_low.any():
             return new
-        if self._is_plain:
-            is_low &= ~self._is_absent_symbol
-            if not new[is_low].all():  # only then is it worth a pass to find out why
-                is_low &= self._is_used | (new > 0)
-        return np.where(is_low, least, new)
+        low = np.flatnonzero(is_low & self._is_guarded)
+        # Later updates use the same paths as the first, so only that one can find a true zero.
+        is_first_update = old is self._parameters.initial
+        if self._is_plain and is_first_update and not new[low].all():
+            low = low[self._is_used[low]]
+        new[low] = np.maximum(new[low], np.minimum(old[low], self._least))
+        return new
 
     @cached_property
-    def _is_absent_symbol(self) -> Flags:
-        is_absent = np.zeros(len(self._parameters.initial), bool)
-        for number, channel in enumerate(self._parameters.like.channels):
-            frequencies = self._corpus.frequencies(number, channel.outcomes)
-            place = self._parameters.places[emissions_key(number)]
-            is_absent[place] = (frequencies == 0)[channel.tables[0].cells.columns]
-        return is_absent
+    def _is_guarded(self) -> Flags:
+        """In a plain model, not the emissions of a symbol that the data lacks."""
+        is_guarded = self._parameters.is_movable.copy()
+        if self._is_plain:
+            for number, channel in enumerate(self._parameters.like.channels):
+                occurs = self._corpus.frequencies(number, channel.outcomes) > 0
+                place = self._parameters.places[emissions_key(number)]
+                is_guarded[place] &= channel.tables[0].cells.by_column(occurs)
+        return is_guarded
 
     @cached_property
     def _is_used(self) -> Flags:

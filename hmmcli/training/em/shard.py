@@ -65,7 +65,8 @@ class Shard:
         """Each distinct sequence once, with the weights of its copies."""
         if len(self.sequences) == 1:
             return Shard(self.observations, self.weights)
-        dtype, raw = self.sequences.rows.dtype, self.sequences.rows.tobytes()
+        dtype = self.sequences.rows.dtype
+        raw = self.sequences.rows.tobytes()
         bounds = pairwise((self.sequences.offsets * dtype.itemsize).tolist())
         totals: defaultdict[bytes, float] = defaultdict(float)
         for (first, stop), weight in zip(bounds, self.weights.tolist(), strict=True):
@@ -77,13 +78,15 @@ class Shard:
 
     def row_counts(self) -> Floats:
         """How often each row of the observations occurs."""
-        sequences, rows = self.sequences, self.observations.rows
+        sequences = self.sequences
+        rows = self.observations.rows
         if (self.weights == 1).all():
             return tally(sequences.rows, rows).astype(np.float64)
         return sums_by(sequences.rows, self.weights.repeat(sequences.lengths), rows)
 
     def size(self) -> Size:
-        lengths, is_observed = self.sequences.lengths, self.observations.is_observed
+        lengths = self.sequences.lengths
+        is_observed = self.observations.is_observed
         missing = 0.0 if is_observed.all() else float(self.row_counts()[~is_observed].sum())
         return Size(
             sequences=len(lengths),
@@ -97,8 +100,10 @@ class Shard:
 
     def in_windows(self, windows: Ints, width: int) -> "Shard | None":
         """The short sequences that start in the windows, and what they cover of long ones."""
-        firsts, stops = self.sequences.offsets[:-1], self.sequences.offsets[1:]
-        is_long, found = self.sequences.lengths > width, []
+        firsts = self.sequences.offsets[:-1]
+        stops = self.sequences.offsets[1:]
+        is_long = self.sequences.lengths > width
+        found = []
         for window in windows.tolist():
             near = np.arange(
                 stops.searchsorted(window, "right"), firsts.searchsorted(window + width)

@@ -14,7 +14,9 @@ class Leap(NamedTuple):
 
 def leap(before: Floats, now: Floats, after: Floats, longest: float) -> Leap:
     """It works on square roots, which keeps the probabilities from going negative."""
-    first, second, third = np.sqrt(before), np.sqrt(now), np.sqrt(after)
+    first = np.sqrt(before)
+    second = np.sqrt(now)
+    third = np.sqrt(after)
     slope = second - first
     bend = third - 2 * second + first
     bend_size = float(np.square(bend).sum())

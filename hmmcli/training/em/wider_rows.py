@@ -14,7 +14,8 @@ class WiderRows:
     def __init__(self, parameters: Parameters) -> None:
         self._parameters = parameters
         self._is_wider = np.zeros(len(parameters.initial), bool)
-        longer, shorter = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
+        longer = [np.empty(0, np.intp)]
+        shorter = [np.empty(0, np.intp)]
         for key, table in parameters.tables.items():
             cells = table.cells
             for depth in range(key.depth):
@@ -26,7 +27,8 @@ class WiderRows:
                 longer.append(parameters.places[key].start + listed[found >= 0])
                 shorter.append(parameters.places[wider_key].start + found[found >= 0])
                 self._is_wider[parameters.places[wider_key]] = True
-        self._longer, self._shorter = np.concatenate(longer), np.concatenate(shorter)
+        self._longer = np.concatenate(longer)
+        self._shorter = np.concatenate(shorter)
         self._is_wider &= parameters.initial > 0
         self.exist = bool(self._is_wider.any())
 

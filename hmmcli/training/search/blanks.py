@@ -64,9 +64,11 @@ def _pairs(leaving: Floats) -> Table:
 def _seen_contexts(cells: Cells, corpus: Corpus, channel: int, backs_off: bool) -> Table:
     """In every state, the data's frequencies after each context that it has."""
     by_channel, counts = corpus.rows
-    queries, shape = by_channel[channel], cells.shape
+    queries = by_channel[channel]
+    shape = cells.shape
     has_context = histories_of(queries, cells) >= 0
-    earlier, symbols = queries[shape.depth : 0 : -1, has_context], queries[0, has_context]
+    earlier = queries[shape.depth : 0 : -1, has_context]
+    symbols = queries[0, has_context]
     entries = Entries(earlier, np.zeros_like(symbols), symbols, counts[has_context])
     seen = Table.of_entries(Shape(1, *shape[1:]), entries)
     if backs_off:  # a weight of 0 would stay so

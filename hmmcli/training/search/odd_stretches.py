@@ -60,7 +60,8 @@ def odd_stretches(best: Counts, updates: Updates, corpus: Corpus) -> Iterator[Co
     while windows:
         oddest, *others = windows
         own = _own_profile(oddest, profiles)
-        alike, windows = [oddest], []
+        alike = [oddest]
+        windows = []
         for window in others:
             is_alike = own[window.symbols] @ window.counts > window.fit
             (alike if is_alike else windows).append(window)
@@ -117,7 +118,8 @@ def _oddest(shard: Shard, profiles: _Profiles) -> list[_Window]:
 
 def _cut_into_windows(shard: Shard) -> tuple[Ints, Ints]:
     """Each window's sequence, and the windows' bounds. A sequence's windows are equally long."""
-    offsets, lengths = shard.sequences.offsets, shard.sequences.lengths
+    offsets = shard.sequences.offsets
+    lengths = shard.sequences.lengths
     pieces = (lengths + _WINDOW - 1) // _WINDOW
     owners = np.arange(len(pieces)).repeat(pieces)
     ranks = ranges(np.zeros_like(pieces), pieces)
@@ -126,7 +128,8 @@ def _cut_into_windows(shard: Shard) -> tuple[Ints, Ints]:
 
 
 def _histograms(shard: Shard, bounds: Ints, profiles: _Profiles) -> _Histograms:
-    row_count, symbol_count = shard.observations.rows, profiles.channel_offsets[-1]
+    row_count = shard.observations.rows
+    symbol_count = profiles.channel_offsets[-1]
     rows = shard.sequences.rows[bounds[0] : bounds[-1]]
     windows = np.arange(len(bounds) - 1).repeat(np.diff(bounds))
     pairs, repeats = np.unique(windows * row_count + rows, return_counts=True)

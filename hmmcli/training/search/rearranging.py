@@ -36,7 +36,8 @@ class _ByState(NamedTuple):
 
     @classmethod
     def of(cls, counts: Counts, updates: Updates) -> "_ByState":
-        tables, size = updates.parameters.tables, len(counts.occupancy)
+        tables = updates.parameters.tables
+        size = len(counts.occupancy)
         pooled = updates.parameters.split(updates.wider_rows.pooled(counts.entries))
         leaving = tables[TRANSITIONS].with_numbers(pooled[TRANSITIONS]).matrix()
         emitted = {
@@ -105,7 +106,8 @@ def _split(
     counts: _ByState, state: int, freed: int, is_sticky: bool, rng: "np.random.Generator"
 ) -> _ByState:
     """With half of the state's counts given to the freed one, and noise to set the two apart."""
-    size, twins = len(counts.start), [state, freed]
+    size = len(counts.start)
+    twins = [state, freed]
     halving = np.eye(size)
     halving[state, twins] = 0.5
     halved = counts.mapped(halving)
@@ -126,7 +128,8 @@ def _split(
 
 def grafted_start(best: Counts, odd: Counts, updates: Updates) -> Start:
     """Merges the two states that are most alike, and gives the freed one to some odd stretches."""
-    counts, own = _ByState.of(best, updates), _ByState.of(odd, updates)
+    counts = _ByState.of(best, updates)
+    own = _ByState.of(odd, updates)
     kept, freed = cheapest_merges(counts.rows())[0]
     moved = counts.mapped(_merging(len(counts.start), kept, freed))
     for key, emitted in moved.emitted.items():

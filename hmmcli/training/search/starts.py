@@ -64,7 +64,8 @@ def random_starts(
 
 def _sticky_stay(model: Model, mean_length: float) -> float:
     """A chain that never returns to a state should get through them all in one sequence."""
-    size, steps = len(model.states), model.tables[TRANSITIONS].entries()
+    size = len(model.states)
+    steps = model.tables[TRANSITIONS].entries()
     can_return = ((steps.columns < steps.states) | (steps.columns == size + model.has_end)).any()
     return _STICKY_STAY if can_return else 1 - size / (mean_length + size)
 

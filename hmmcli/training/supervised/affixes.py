@@ -39,7 +39,8 @@ def affix_classes(words: Sequence[str], counts: Table) -> AffixClasses:
     ballots = _Ballots()
     for voter in np.flatnonzero(is_rare(totals_of(counts))).tolist():
         ballots.cast(voter, words[voter])
-    tree, names = _Tree(ballots, counts), list(ballots.numbers)
+    tree = _Tree(ballots, counts)
+    names = list(ballots.numbers)
     kept = _worth_keeping(names, tree.support, tree.gains())
     numbers = {names[at]: number for number, at in enumerate(kept)}
     return AffixClasses(numbers, tree.probabilities(np.array(kept)))
@@ -56,7 +57,8 @@ class _Ballots:
         self.weights: list[float] = []
 
     def cast(self, voter: int, word: str) -> None:
-        shape, folded = spelling.shape(word), spelling.fold(word)
+        shape = spelling.shape(word)
+        folded = spelling.fold(word)
         of_shape = self._child(_ROOT, shape)
         line = [_ROOT, of_shape]
         for length in range(1, min(len(folded), spelling.LONGEST_SUFFIX) + 1):
@@ -92,7 +94,8 @@ class _Tree:
     """The counted votes."""
 
     def __init__(self, ballots: _Ballots, counts: Table) -> None:
-        self._parents, self._states = np.array(ballots.parents), counts.shape.outcomes
+        self._parents = np.array(ballots.parents)
+        self._states = counts.shape.outcomes
         self._votes = summed(
             counts.normalised(),  # one vote for a word, however often it occurs
             rows=np.array(ballots.voters, np.intp),
@@ -133,7 +136,8 @@ class _Tree:
 
 def _worth_keeping(names: list[str], support: Floats, gains: Floats) -> list[int]:
     """Every shape and prefix, and the suffixes that tell most, in order of name."""
-    kept, suffixes = [], []
+    kept = []
+    suffixes = []
     for at, name in enumerate(names):
         shape, _, affix = name.partition(" ")
         is_last_character = shape in spelling.UNCASED_WORDS and len(affix) == len("*x")

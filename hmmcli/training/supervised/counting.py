@@ -72,14 +72,18 @@ def count(parts: Sequence[Encoded], names: Sequence[str], order: int) -> LabelCo
     size = len(names)
     edge, no_state = size, size + 1  # an edge is before a sequence, or after it
     observations = merged([part.observations for part in parts])
-    rows, offsets = observations.sequences.rows, observations.sequences.offsets
+    rows = observations.sequences.rows
+    offsets = observations.sequences.offsets
     weights = np.concatenate([part.batch.counts for part in parts])
     states = np.concatenate([_labelled_states(part, names, no_state) for part in parts])
-    before, following = np.roll(states, 1), np.roll(states, -1)
+    before = np.roll(states, 1)
+    following = np.roll(states, -1)
     before[offsets[:-1]] = edge
     following[offsets[1:] - 1] = edge
 
-    seen, steps, after_pairs = [], [], []
+    seen = []
+    steps = []
+    after_pairs = []
     for first in range(0, len(states), _SLICE):
         at = first + np.flatnonzero(states[first : first + _SLICE] != no_state)
         token_weights = weights[offsets.searchsorted(at, "right") - 1]

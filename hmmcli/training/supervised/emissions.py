@@ -29,8 +29,10 @@ def counted_channel(
     like: Model, number: int, counts: LabelCounts, added: float | None, *, has_grammar: bool
 ) -> Channel:
     """That channel of `like`, with its probabilities. A grammar forbids some transitions."""
-    empty, size = like.channels[number], len(like.states)
-    shape, emitted = empty.tables[0].shape, counts.emitted(number)
+    empty = like.channels[number]
+    size = len(like.states)
+    shape = empty.tables[0].shape
+    emitted = counts.emitted(number)
     frequencies = sums_by(emitted.columns, emitted.numbers, shape.outcomes)
     if added is None and size > max(MANY_STATES, shape.outcomes):
         channel = _with_one_class(empty, Table.of_entries(shape, emitted))
@@ -52,7 +54,8 @@ def counted_channel(
 
 def _with_one_class(empty: Channel, counts: Table) -> Channel:
     """A state has a spelling or two, as a character has its syllable: nothing to guess from."""
-    size, symbols = counts.shape.states, counts.shape.outcomes
+    size = counts.shape.states
+    symbols = counts.shape.outcomes
     unknown = Entries.plain(np.arange(size), np.full(size, symbols), np.full(size, _UNKNOWN_SHARE))
     entries = Entries.joined(counts.normalised().entries(), unknown)
     plain = Table.of_entries(Shape(size, symbols + 1), entries).normalised()
@@ -122,7 +125,8 @@ def _shortened(row: Floats) -> Floats:
     """Rounded, but for the greatest entries, which hold half the row and take up the slack."""
     order = np.argsort(-row, kind="stable")
     great_count = np.searchsorted(row[order].cumsum(), 0.5) + 1
-    great, small = order[:great_count], order[great_count:]
+    great = order[:great_count]
+    small = order[great_count:]
     short = np.zeros(len(row))
     short[small] = smoothing.rounded(row[small])
     short[great] = normalised(row[great]) * (1 - short.sum())

@@ -39,7 +39,8 @@ class Guesser:
         is_sparse: bool,
         for_spans: bool,
     ) -> None:
-        self._states, self._is_sparse = states, is_sparse
+        self._states = states
+        self._is_sparse = is_sparse
         self._guess_in_known = _GUESS_IN_SPANS if for_spans else _GUESS_IN_KNOWN
         self._counts = by_word(emitted, len(words), states)
         self._frequencies = totals_of(self._counts)
@@ -80,7 +81,8 @@ class Guesser:
 
     def _expected_in_classes(self) -> Floats:
         """By Good and Turing's argument, new words are as common as those seen once."""
-        affix_count, variant_count = len(self._affixes.rows), len(self._variants.names)
+        affix_count = len(self._affixes.rows)
+        variant_count = len(self._variants.names)
         seen_once = _seen_once(self._frequencies)
         in_affixes = 1 + sums_by(self._affix_of_word, seen_once, affix_count)
         in_variant = _VARIANTS_SHARE * affix_count / max(variant_count, affix_count)
@@ -112,7 +114,8 @@ class _Variants:
 
     def probabilities(self, classes: Ints) -> Floats:
         """P(state | class): the known forms' states, mixed with those of a variant's affix."""
-        trust, totals = self._trust[classes, None], self._totals[classes, None]
+        trust = self._trust[classes, None]
+        totals = self._totals[classes, None]
         by_affix = self._affix_rows[self._affix_of_form[classes]]
         seen = self._counts.matrix(self._forms[classes])
         return by_affix * (1 - trust) + seen * (trust / np.maximum(totals, 1))

@@ -20,7 +20,8 @@ def pooled(old: Model, new: Model, tokens: Floats) -> Model:
 
     The states of `new` start with those of `old`.
     """
-    size, known = len(new.states), len(old.states)
+    size = len(new.states)
+    known = len(old.states)
     shares = np.nan_to_num(folded(old, long_run(old)), nan=1 / known)
     tokens_before = np.pad(tokens_behind(old) * shares + 1, (0, size - known))
     trust = (tokens + 1) / (tokens + 1 + tokens_before)  # in each state's new rows
@@ -30,11 +31,13 @@ def pooled(old: Model, new: Model, tokens: Floats) -> Model:
     start_trust = np.array([0 if holds_start else overall_trust])
 
     old, new = _alike(old, new, takes_new_classes=overall_trust > 0.5)
-    new_tables, tables = new.tables, {}
+    new_tables = new.tables
+    tables = {}
     for key, table in old.tables.items():
         if key == WIDER:
             continue
-        before, added = listed_entries(table), listed_entries(new_tables[key])
+        before = listed_entries(table)
+        added = listed_entries(new_tables[key])
         if key.is_over_states:
             before = _with_end_moved(before, known, size)
             added = _without_forbidden(added, key, old, new)
@@ -84,7 +87,8 @@ def _with_end_moved(steps: Entries, known: int, size: int) -> Entries:
 
 def _without_forbidden(steps: Entries, key: Key, old: Model, new: Model) -> Entries:
     """A start or a step that was forbidden stays so, unless backing off would allow it anyway."""
-    size, known = len(new.states), len(old.states)
+    size = len(new.states)
+    known = len(old.states)
     if key == START:
         was_allowed = old.start[None] > 0
     elif WIDER in new.state_tables:
@@ -109,6 +113,7 @@ def _mixed(shape: Shape, old: Entries, new: Entries, trust: Floats) -> Table:
 
 def _wider_row(transitions: Table) -> Table:
     """Each state by how much is listed as going to it, and none at 0."""
-    size, steps = transitions.shape.states, listed_entries(transitions)
+    size = transitions.shape.states
+    steps = listed_entries(transitions)
     arrivals = sums_by(steps.columns, steps.numbers, size)[:size]
     return Table.of_matrix(normalised(arrivals + 1 / size))

@@ -50,7 +50,8 @@ def smoothed(
     allowed: Flags | None = None,
 ) -> Table:
     """Rows filled in from the outcomes' overall `frequencies`, within what is `allowed` each."""
-    background, possible = background_row(frequencies, added), None
+    background = background_row(frequencies, added)
+    possible = None
     if allowed is not None:
         allowed = allowed | ~allowed.any(axis=1, keepdims=True)  # a row must lead somewhere
         counts = counts.select(allowed[counts.states, counts.columns])

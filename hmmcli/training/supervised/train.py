@@ -75,7 +75,8 @@ class Counted:
     sequences: int
 
     def states(self) -> list[dict[str, Any]]:
-        size, steps = len(self.model.states), self.counts.steps
+        size = len(self.model.states)
+        steps = self.counts.steps
         endings = steps.select(steps.columns == size)
         emitted = self.counts.emitted(0)
         distinct = Tally.of([emitted.states, emitted.columns], emitted.numbers).entries()
@@ -91,7 +92,8 @@ class Counted:
         ]
 
     def summary(self) -> dict[str, Any]:
-        model, ((_, rows), counts) = self.model, self.counts.seen
+        model = self.model
+        ((_, rows), counts) = self.counts.seen
         observed = np.any([each[0, rows] >= 0 for each in self.counts.outcomes], axis=0)
         return {
             "sequences": self.sequences,
@@ -300,7 +302,8 @@ def _note_gaps(model: Model, counts: LabelCounts, options: Counting, notify: Not
 
 
 def _note_empty_rows(model: Model, counts: LabelCounts, notify: Notify) -> None:
-    size, steps = len(model.states), counts.steps
+    size = len(model.states)
+    steps = counts.steps
     if not model.has_end:
         steps = steps.select(steps.columns < size)
     for kind, entries in ("outgoing transitions", steps), ("emissions", counts.emitted(0)):

@@ -29,7 +29,8 @@ def state_tables(
         steps = steps.select(steps.columns < shape.outcomes)
         return steps if allowed is None else steps.select(allowed[steps.states, steps.columns])
 
-    arrivals, steps = _arrivals(counts.steps, shape), possible(counts.steps)
+    arrivals = _arrivals(counts.steps, shape)
+    steps = possible(counts.steps)
     tables = {START: _start(counts.start, arrivals[:size], added, grammar)}
     has_zeros = grammar is not None or added == 0  # which backing off would not keep
     if size > (limits.DENSE_STATES if has_zeros else MANY_STATES):
@@ -68,7 +69,8 @@ def _backing_off_to_wider(
     shape: Shape, steps: Entries, arrivals: Floats, added: float | None
 ) -> dict[Key, Table]:
     """The same rows as `smoothed` gives, with only the steps that were seen listed."""
-    size, background = shape.states, smoothing.background_row(arrivals, added)
+    size = shape.states
+    background = smoothing.background_row(arrivals, added)
     table = smoothing.backing_off(shape, steps, added)
     if shape.outcomes > size:
         # The wider row never ends a sequence, so its share of the end is listed instead.
