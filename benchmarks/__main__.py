@@ -12,6 +12,7 @@ from benchmarks.harness import CORES
 
 SECTIONS = (
     "drawn",
+    "short_calls",
     "real",
     "dense",
     "commands",

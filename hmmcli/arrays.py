@@ -35,14 +35,16 @@ def index_type(count: int) -> np.dtype[Any]:
 def offsets_of(lengths: Ints | Flags | list[int]) -> Ints:
     """Where each of some consecutive stretches starts, and where the last one stops."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The ranges `start, start + 1, ...` of the given lengths, one after another."""
-    offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+    stops = np.add.accumulate(lengths, dtype=np.int64)
+    places = (starts - stops + lengths).repeat(lengths)
+    places += np.arange(len(places))
+    return places
 
 
 def look_up(table: NDArray[Any], index: Ints) -> NDArray[Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property, reduce
+from functools import reduce
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from hmmcli.alphabets import dna, latin_runs, spans, spelling
 from hmmcli.arrays import Flags, Floats, Ints, look_up, stretch_sums
+from hmmcli.caching import cached_property
 from hmmcli.data.evidence import problem_of
 from hmmcli.data.observations import Observations
 from hmmcli.data.sequences import EITHER, MISSING, UNLABELLED, Batch, Coded
@@ -111,7 +112,7 @@ def encode(
             outcomes[blanked[channel.name]] = MISSING_OUTCOME
         is_unknown = outcomes == IMPOSSIBLE_OUTCOME
         unknown_tokens[channel.name] = UnknownTokens(is_unknown, tokens.codes)
-        if is_unknown.any():
+        if np.count_nonzero(is_unknown):
             outcomes[is_unknown] = _for_unknown(model, channel, batch, tokens, is_unknown, unknown)
         observe = observations_of_numbers if are_symbol_numbers else Observations.of
         by_channel.append(observe(channel, outcomes, tokens.codes, batch.offsets))
@@ -196,7 +197,7 @@ def _for_unknown(
 ) -> list[int] | int:
     """The outcomes that the policy gives to the unknown tokens."""
     if channel.classes and policy in (None, Unknown.GUESS_OR_IMPOSSIBLE):
-        names = (tokens.names[at] for at in np.flatnonzero(is_unknown).tolist())
+        names = (tokens.names[at] for at in is_unknown.nonzero()[0].tolist())
         return [spelling.classify(name, channel.class_numbers) for name in names]
     if policy in (None, Unknown.ERROR) and (position := tokens.first(is_unknown)) is not None:
         from hmmcli.alphabets.unknown_tokens import unknown_token_remedy

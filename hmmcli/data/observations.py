@@ -4,11 +4,12 @@ its symbol in each channel, the symbols before it, or a label.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
 from hmmcli.arrays import Flags, Ints, distinct_pairs, index_type, look_up, offsets_of, tally
+from hmmcli.caching import cached_property
 from hmmcli.engine.problem import RowSequences
 from hmmcli.model import Channel
 from hmmcli.model.lookup import MISSING_OUTCOME

@@ -4,7 +4,6 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import count
 from operator import itemgetter
 from typing import NamedTuple
@@ -14,12 +13,14 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.arrays import Flags, Floats, Ints, distinct_pairs, index_type, look_up, tally
+from hmmcli.caching import cached_property
 from hmmcli.errors import UserError
 
 MISSING = ""  # the name of an empty cell
 UNLABELLED = "_"  # the label of a token whose state is not known
 EITHER = "|"  # joins a step's channels, and the states that a label allows
 SLOT = "\0"  # no file may hold it
+_FEW_CODES = 100  # too few to repay making an array of the names
 
 
 class Numerals(tuple[str, ...]):
@@ -67,8 +68,9 @@ class Coded(NamedTuple):
 
     def texts(self, part: slice = slice(None)) -> list[str]:
         codes = self.codes[part]
-        if len(codes) < len(self.names):
-            return list(map(self.names.__getitem__, codes.tolist()))
+        if len(codes) < len(self.names) + _FEW_CODES:
+            names = self.names
+            return [names[at] for at in codes.tolist()]
         return np.array(self.names, object).take(codes).tolist()
 
 
@@ -176,7 +178,7 @@ class Batch:
 
     @cached_property
     def lengths(self) -> Ints:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def counts(self) -> Floats:

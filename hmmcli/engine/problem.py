@@ -1,12 +1,12 @@
 """What the engine is given: a chain, a table of evidence, and a row of it for each token."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, index_type, offsets_of, ranges
+from hmmcli.caching import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,11 +209,13 @@ class RowSequences:
     @cached_property
     def rows_needed(self) -> int:
         """How many rows the evidence must have. Working that out also checks the sequences."""
-        if self.offsets[0] != 0 or self.offsets[-1] != len(self.rows) or self.lengths.min() < 1:
+        offsets = self.offsets
+        is_rising = np.count_nonzero(offsets[1:] > offsets[:-1]) == len(self)
+        if offsets.item(0) != 0 or offsets.item(-1) != len(self.rows) or not is_rising:
             raise ValueError("the offsets do not cut the rows into sequences")
         if self.rows.dtype.kind != "u" and self.rows.min() < 0:
             raise ValueError("a row of evidence is negative")
-        return int(self.rows.max()) + 1
+        return self.rows.item(self.rows.argmax()) + 1  # `max` takes longer to start
 
     @cached_property
     def packed_offsets(self) -> Ints:
@@ -223,7 +225,7 @@ class RowSequences:
     @cached_property
     def distinct_rows(self) -> Ints:
         is_used = np.zeros(self.rows_needed, bool)
-        is_used[self.rows] = True
+        is_used.put(self.rows, True)
         return is_used.nonzero()[0]
 
     def rows_to_pack(self, rows: int, states: int) -> Ints:

@@ -98,7 +98,7 @@ def _strip_width(problem: Problem) -> int:
         return 8
     evidence = problem.evidence
     rows = problem.sequences.rows
-    sampled = evidence.table[:, rows[:: len(rows) // _SAMPLED_TOKENS + 1]]
+    sampled = evidence.table.take(rows[:: len(rows) // _SAMPLED_TOKENS + 1], axis=1)
     if np.count_nonzero(sampled != evidence.impossible) / sampled.size < _SPARSE_EVIDENCE:
         return 1
     is_mostly_listed = 2 * len(problem.chain.sources) > size**2

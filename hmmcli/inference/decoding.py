@@ -21,6 +21,7 @@ from hmmcli.model import Model
 from hmmcli.model.expansion import chain_of, is_expanded
 
 Method = Literal["viterbi", "posterior"]
+_METHODS = get_args(Method)
 
 
 def decode(
@@ -90,7 +91,7 @@ def encode_for_decoding(
 
 
 def check_options(method: str, top: int | None, sample: int | None) -> None:
-    check_choice("method", method, get_args(Method))
+    check_choice("method", method, _METHODS)
     for name, count in ("top", top), ("sample", sample):
         if count is not None:
             check_range(name, count, 1, limits.TOP_PATHS)

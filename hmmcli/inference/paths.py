@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from hmmcli.arrays import Flags, Floats, Ints, index_type, offsets_of
+from hmmcli.caching import cached_property
 from hmmcli.data.encoding import Encoded
 from hmmcli.data.sequences import Batch, Coded
 from hmmcli.inference.columns import (
@@ -17,7 +18,6 @@ from hmmcli.inference.columns import (
     Record,
     by_token,
     records_of,
-    values_of,
 )
 
 
@@ -46,7 +46,9 @@ class Decoding:
     @cached_property
     def paths(self) -> list[list[str] | None]:
         """Each sequence's states by name, or None if it has no path."""
-        return values_of(self._paths())
+        names = Coded(self.encoded.model.states, self.states).texts()
+        bounds = zip(pairwise(self.batch.offsets.tolist()), self.has_path.tolist(), strict=True)
+        return [names[first:stop] if has_path else None for (first, stop), has_path in bounds]
 
     def named(self, absent: str = "") -> Coded:
         """The state at every token, and `absent` where there is no path."""

@@ -7,12 +7,12 @@ proportion to them.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, divided, sums_by
+from hmmcli.caching import cached_property
 from hmmcli.model.tables import NO_HISTORY, Cells
 
 MISSING_OUTCOME = -1  # which every state gives with probability 1
@@ -71,9 +71,10 @@ class _DensePlain:
     def __init__(self, cells: Cells, outcomes: Ints) -> None:
         self._cells = cells
         self._outcomes = outcomes
-        self._unobserved = np.flatnonzero(outcomes < 0)
+        self._unobserved = (outcomes < 0).nonzero()[0]
         # A program's own symbol numbers ask for the table as it stands.
-        self._is_whole = np.array_equal(outcomes, np.arange(cells.shape.outcomes))
+        count = cells.shape.outcomes
+        self._is_whole = len(outcomes) == count and outcomes.tobytes() == np.arange(count).tobytes()
 
     def probabilities(self, numbers: Floats) -> Floats:
         matrix = numbers.reshape(self._cells.shape.states, -1)
@@ -100,14 +101,16 @@ class _DensePlain:
 class _ListedPlain:
     def __init__(self, cells: Cells, outcomes: Ints) -> None:
         self._cells = cells
-        self._is_missing = outcomes == MISSING_OUTCOME
-        self._entries, states, queries = cells.in_every_state(0, outcomes)
+        self._shape = cells.shape.states, len(outcomes)
+        self._missing = (outcomes == MISSING_OUTCOME).nonzero()[0]
+        self._entries, states, queries = cells.in_columns(outcomes)
         self._places = states, queries
 
     def probabilities(self, numbers: Floats) -> Floats:
-        found = np.zeros((self._cells.shape.states, len(self._is_missing)))
-        found[:, self._is_missing] = 1
+        found = np.zeros(self._shape)
         found[self._places] = numbers[self._entries]
+        if len(self._missing):
+            found[:, self._missing] = 1
         return found
 
     def counts(self, expected: Floats) -> Floats:

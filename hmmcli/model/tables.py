@@ -6,12 +6,12 @@ history. A row that is absent backs off whole.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, offsets_of, places_in, ranges, sums_by
+from hmmcli.caching import cached_property
 
 NO_HISTORY = -1
 _ALWAYS_DENSE = 1 << 16  # entries; listing so few would save nothing
@@ -157,14 +157,28 @@ class Cells:
         width = self.shape.width
         return places_in(self.rows * width + self.columns, rows * width + columns)
 
-    def in_every_state(self, histories: Ints | int, columns: Ints | int) -> Matches:
+    def in_every_state(self, histories: Ints, columns: Ints | int) -> Matches:
         """What is listed for each pair of a history and a column. A negative one finds nothing."""
-        keys, entries, states = self._by_column
-        wanted = np.asarray(histories * self.shape.width + columns)
-        first = keys.searchsorted(wanted)
-        counts = keys.searchsorted(wanted, "right") - first
-        found = ranges(first, counts)
-        return Matches(entries[found], states[found], np.arange(len(wanted)).repeat(counts))
+        keys = self._by_column[0]
+        wanted = histories * self.shape.width + columns
+        firsts = keys.searchsorted(wanted)
+        return self._matches(firsts, keys.searchsorted(wanted, "right") - firsts)
+
+    def in_columns(self, columns: Ints) -> Matches:
+        """The same for a table without a history, in which no search is needed."""
+        firsts, counts = self._column_extents
+        return self._matches(firsts[columns], counts[columns])
+
+    def _matches(self, firsts: Ints, counts: Ints) -> Matches:
+        _, entries, states = self._by_column
+        found = ranges(firsts, counts)
+        return Matches(entries[found], states[found], np.arange(len(counts)).repeat(counts))
+
+    @cached_property
+    def _column_extents(self) -> tuple[Ints, Ints]:
+        """Where each column begins in `_by_column`, and its entries. -2 and -1 index empty ones."""
+        counts = np.bincount(self.columns, minlength=self.shape.width + 2)
+        return offsets_of(counts)[:-1], counts
 
     @cached_property
     def _by_column(self) -> tuple[Ints, Ints, Ints]:

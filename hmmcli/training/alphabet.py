@@ -50,7 +50,7 @@ def with_words(channel: Channel, words: Sequence[str], seen: Floats, kept: Flags
     shares = shares[kept]
 
     plain = channel.tables[0]
-    entries, states, which_word = plain.cells.in_every_state(0, classes)
+    entries, states, which_word = plain.cells.in_columns(classes)
     given = plain.numbers[entries] * shares[which_word]
     share_left = 1 - sums_by(classes, shares, channel.outcomes)
     poorer = plain.with_numbers(plain.numbers * share_left[plain.cells.columns])

@@ -1,12 +1,13 @@
 """The data of Baum-Welch, here or on a cluster. An E-step is a map over its shards, and a sum."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, offsets_of, sums_by
+from hmmcli.caching import cached_property
 from hmmcli.data.encoding import Encoded
 from hmmcli.data.evidence import problem_of
 from hmmcli.data.sequences import Batch

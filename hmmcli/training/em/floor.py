@@ -1,10 +1,9 @@
 """Keeps EM from making zeros that it does not mean, since it can never undo one."""
 
-from functools import cached_property
-
 import numpy as np
 
 from hmmcli.arrays import Flags, Floats
+from hmmcli.caching import cached_property
 from hmmcli.model import SLIVER, emissions_key
 from hmmcli.model.parameters import Parameters
 from hmmcli.training.em.corpus import Corpus

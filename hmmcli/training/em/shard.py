@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, offsets_of, ranges, sums_by, tally
+from hmmcli.caching import cached_property
 from hmmcli.data.encoding import Encoded
 from hmmcli.data.observations import Observations, merged
 from hmmcli.data.sequences import Batch
