@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hmmcli.errors import Note as Note
     from hmmcli.errors import UserError as UserError
     from hmmcli.formats.model_files import load as load
     from hmmcli.formats.model_files import save as save
@@ -26,6 +27,7 @@ __version__ = "0.3.0"
 
 _HOMES = {
     "UserError": "errors",
+    "Note": "errors",
     "Model": "model",
     "make_model": "model.validation",
     "load": "formats.model_files",

@@ -1,5 +1,7 @@
 """A user's mistake, as opposed to a bug."""
 
+import sys
+import warnings
 from collections.abc import Callable, Collection, Iterable
 from math import inf
 
@@ -25,6 +27,20 @@ class UserError(Exception):
 
 class UncompiledWarning(UserWarning):
     """Large work is running on loops that the install could not compile."""
+
+
+class Note(UserWarning):
+    """The category of warning for what a command would print as a note."""
+
+
+def warn(text: str) -> None:
+    """Issue a `Note` that points at the nearest line outside this package."""
+    frame = sys._getframe()
+    level = 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+        frame = frame.f_back
+        level += 1
+    warnings.warn(text, Note, stacklevel=level)
 
 
 def quoted(text: str) -> str:

@@ -1,6 +1,5 @@
 """Checks a model that came from outside, and says where it is wrong."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 from hmmcli import limits
 from hmmcli.alphabets import spelling
 from hmmcli.arrays import Floats, sums_by
-from hmmcli.errors import Notify, UserError, counted, quoted, suggestion
+from hmmcli.errors import Notify, UserError, counted, quoted, suggestion, warn
 from hmmcli.model import SECOND_ORDER, START, TRANSITIONS, WIDER, Channel, Key, Model
 from hmmcli.model.constraints import fixed_by, unequally_tied_state
 from hmmcli.model.tables import Table
@@ -55,7 +54,7 @@ def make_model(
         state_tables={START: Table.of_matrix(starting), TRANSITIONS: Table.of_matrix(leaving)},
         channels=(Channel(tuple(map(str, symbols)), (Table.of_matrix(emitting),)),),
     )
-    return validated(model, lambda key, row: "", warnings.warn)
+    return validated(model, lambda key, row: "", warn)
 
 
 def _copied(key: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:

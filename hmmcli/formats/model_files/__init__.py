@@ -1,12 +1,11 @@
 """Loads and saves a model in the format that its path names."""
 
 import os
-import warnings
 
 import numpy as np
 
 from hmmcli import limits
-from hmmcli.errors import Notify, UserError
+from hmmcli.errors import Notify, UserError, warn
 from hmmcli.formats import files
 from hmmcli.formats.extensions import MODEL, kind_of
 from hmmcli.formats.readers.text import display_name, read_chunks
@@ -26,7 +25,7 @@ def check_model_name(path: str) -> None:
         raise UserError("a model cannot be saved under this extension", "Use .yaml or .npz.", path)
 
 
-def load(path: "str | os.PathLike[str]", notify: Notify = warnings.warn) -> Model:
+def load(path: "str | os.PathLike[str]", notify: Notify = warn) -> Model:
     """A model from YAML or `.npz`. `notify` hears of rows that were rescaled."""
     path = os.fspath(path)
     if is_npz(path):

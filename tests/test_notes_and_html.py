@@ -1,0 +1,28 @@
+"""The warning category and the notebook table that the Python functions share."""
+
+from itertools import count
+
+import pytest
+
+import hmmcli
+from hmmcli.display.notebook import MOST_COLUMNS, MOST_ROWS, html_table
+from hmmcli.errors import warn
+
+
+def test_a_note_points_at_the_callers_line():
+    with pytest.warns(hmmcli.Note, match="careful") as caught:
+        warn("careful")
+    assert caught[0].filename == __file__
+
+
+def test_users_text_stays_text():
+    table = html_table("<b>", ["$x$"], [["\x1b<i>"]])
+    assert "&lt;b&gt;" in table
+    assert "<span>$</span>x<span>$</span>" in table
+    assert "x1b&lt;i&gt;" in table
+
+
+def test_an_endless_table_is_cut():
+    table = html_table("", count(), (count() for _ in count()))
+    assert table.count("<tr>") == MOST_ROWS + 2
+    assert table.count("<th>") == MOST_COLUMNS + 1
