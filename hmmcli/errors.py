@@ -20,6 +20,8 @@ class UserError(Exception):
         self.problem = problem
         self.remedy = remedy
         self.where = where
+        if remedy:
+            self.add_note(remedy)  # a traceback shows it
 
     def __str__(self) -> str:
         return f"{self.where}: {self.problem}" if self.where else self.problem

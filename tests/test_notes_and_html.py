@@ -1,6 +1,7 @@
 """The warning category and the notebook table that the Python functions share."""
 
 from itertools import count
+from traceback import format_exception
 
 import pytest
 
@@ -26,3 +27,12 @@ def test_an_endless_table_is_cut():
     table = html_table("", count(), (count() for _ in count()))
     assert table.count("<tr>") == MOST_ROWS + 2
     assert table.count("<th>") == MOST_COLUMNS + 1
+
+
+def test_a_traceback_shows_the_remedy():
+    assert "Mend it.\n" in format_exception(hmmcli.UserError("broken", "Mend it."))
+
+
+def test_a_models_repr_is_one_line():
+    model = hmmcli.make_model(["s"], ["a", "b"], [1], [[1]], [[0.5, 0.5]])
+    assert repr(model) == "<Model: 1 state, 2 symbols>"

@@ -10,6 +10,7 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.arrays import Floats, Ints
+from hmmcli.errors import counted
 from hmmcli.model.tables import Shape, Table
 
 PARTS = ("start", "transitions", "emissions")
@@ -103,6 +104,11 @@ class Model:
     mixed_words: tuple[str, ...] | None = None  # see `alphabets/latin_runs.py`
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     training: Mapping[str, str] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        states = counted(len(self.states), "state")
+        symbols = counted(sum(len(channel.symbols) for channel in self.channels), "symbol")
+        return f"<Model: {states}, {symbols}>"
 
     @property
     def tables(self) -> dict[Key, Table]:
