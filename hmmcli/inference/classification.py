@@ -13,7 +13,7 @@ from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import Batch, Coded, code
 from hmmcli.engine.forward import forward
 from hmmcli.inference.classes import classes_of, comparable
-from hmmcli.inference.columns import ByName, Columns, Record, records_of, values_of
+from hmmcli.inference.columns import ByName, Columns, Record, records_of
 from hmmcli.inference.scoring import NO_ANSWER, Confusions
 from hmmcli.inference.summaries import Sizes
 from hmmcli.model import Model
@@ -47,7 +47,9 @@ class Classification:
 
     @property
     def classes(self) -> list[str | None]:
-        return values_of(self.likeliest)
+        names, codes = self.likeliest
+        answers = [*names[:-1], None]
+        return [answers[at] for at in codes.tolist()]
 
     @cached_property
     def likeliest(self) -> Coded:

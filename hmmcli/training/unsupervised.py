@@ -1,10 +1,10 @@
 """Baum-Welch training: from a given model, from known labels, or by a search."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from math import log
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from hmmcli.data.evidence import problem_of
 from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import Batch
 from hmmcli.engine.forward import forward
-from hmmcli.errors import Notify
+from hmmcli.errors import Notify, warn
 from hmmcli.model import Model
 from hmmcli.model.parameters import Parameters
 from hmmcli.model.validation import read_only
@@ -24,7 +24,7 @@ from hmmcli.training.em.shards import Shards
 from hmmcli.training.em.updates import Point, Updates
 from hmmcli.training.fit import Fit, best_size
 from hmmcli.training.initial_models import Files, drafts, initial_models
-from hmmcli.training.options import EMOptions
+from hmmcli.training.options import EMOptions, Topology
 from hmmcli.training.search.ordering import busiest_first, reordered
 from hmmcli.training.search.race import Attempt
 from hmmcli.training.search.search import Search
@@ -39,14 +39,51 @@ def train_em(
     labels: Data | None = None,
     weights: Sequence[float] | None = None,
     held_out: Data | None = None,
-    **options: Any,
+    states: int | range | None = None,
+    init: Model | None = None,
+    use_labels: bool = False,
+    clusters: int = 1,
+    topology: Topology = "full",
+    context: int | None = None,
+    order: int | None = None,
+    end: bool = False,
+    restarts: int | None = None,
+    seed: int = 0,
+    max_iter: int = 1000,
+    tol: float = 1e-8,
+    accelerate: bool | None = None,
+    freeze: Collection[str] = (),
+    pseudocount: float = 0.0,
+    symbols: Collection[str] = (),
+    missing: Collection[str] = (),
+    unknown: str | None = None,
+    jobs: int | None = None,
 ) -> Fit:
     """Learns by Baum-Welch. The other keywords are the fields of `EMOptions`."""
-    options.setdefault("use_labels", labels is not None)
-    settings = EMOptions(**options)
+    settings = EMOptions(
+        states=states,
+        init=init,
+        use_labels=use_labels or labels is not None,
+        clusters=clusters,
+        topology=topology,
+        context=context,
+        order=order,
+        end=end,
+        restarts=restarts,
+        seed=seed,
+        max_iter=max_iter,
+        tol=tol,
+        accelerate=accelerate,
+        freeze=freeze,
+        pseudocount=pseudocount,
+        symbols=symbols,
+        missing=missing,
+        unknown=unknown,
+        jobs=jobs,
+    )
     batch = as_batch(data, settings.init, labels, weights)
     others = [] if held_out is None else [as_batch(held_out, settings.init)]
-    return Training(Shards([[batch]]), settings, others, wants_occupancy=False).run()
+    return Training(Shards([[batch]]), settings, others, warn, wants_occupancy=False).run()
 
 
 class _Moment(NamedTuple):

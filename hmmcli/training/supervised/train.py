@@ -13,7 +13,7 @@ from hmmcli.arrays import look_up, sums_by
 from hmmcli.data.encoding import Unknown, encode, missing_tokens, states_named
 from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import UNLABELLED, Batch
-from hmmcli.errors import Notify, UserError, check_list, check_range, listed, quoted
+from hmmcli.errors import Notify, UserError, check_list, check_range, listed, quoted, warn
 from hmmcli.inference.columns import whole
 from hmmcli.model import Model
 from hmmcli.model.validation import read_only
@@ -133,7 +133,7 @@ def train_supervised(
         symbols=tuple(symbols),
         missing=missing_tokens(missing),
     )
-    return learn_by_counting([batch], options, _say_nothing).model
+    return learn_by_counting([batch], options, warn).model
 
 
 def learn_by_counting(
