@@ -6,8 +6,8 @@ from traceback import format_exception
 import pytest
 
 import hmmcli
-from hmmcli.display.notebook import MOST_COLUMNS, MOST_ROWS, html_table
 from hmmcli.errors import warn
+from hmmcli.notebook import MOST_COLUMNS, MOST_ROWS, html_table
 
 
 def test_a_note_points_at_the_callers_line():

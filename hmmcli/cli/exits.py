@@ -9,7 +9,7 @@ from contextlib import suppress
 from types import FrameType
 
 from hmmcli.errors import UserError
-from hmmcli.formats.text import visible
+from hmmcli.text import visible
 
 SUCCESS = 0
 CHECK_FAILED = 1

@@ -16,7 +16,7 @@ from rich.text import Text
 from hmmcli.display.tables import Printable, draw, error_console
 from hmmcli.errors import UncompiledWarning, UserError, quoted
 from hmmcli.formats import files
-from hmmcli.formats.text import visible
+from hmmcli.text import visible
 
 _PLOT_EXTENSIONS = (".png", ".svg", ".pdf")
 _MOST_NOTES = 20

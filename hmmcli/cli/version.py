@@ -4,7 +4,7 @@ from textwrap import indent
 
 from hmmcli import __version__
 from hmmcli.engine import loops
-from hmmcli.formats.text import visible
+from hmmcli.text import visible
 
 _NO_HEADERS = "'Python.h' file not found"
 

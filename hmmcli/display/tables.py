@@ -15,7 +15,7 @@ from rich.segment import Segments
 from rich.table import Table
 from rich.text import Text
 
-from hmmcli.formats.text import visible
+from hmmcli.text import visible
 
 SCREENFUL = 40  # rows
 _PIPE_WIDTH = 120

@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 from xopen import xopen
 
 from hmmcli.errors import UserError
-from hmmcli.formats.text import visible
+from hmmcli.text import visible
 
 STDIN = 0  # its file descriptor
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")

@@ -7,9 +7,9 @@ import numpy as np
 from hmmcli import limits
 from hmmcli.arrays import Flags, Floats
 from hmmcli.errors import UserError
-from hmmcli.formats.text import visible
 from hmmcli.inference.structure import StateProfile
 from hmmcli.model import Model
+from hmmcli.text import visible
 
 MOST_ARROWS = 150  # beyond a state's likeliest; more cannot be read, nor laid out in good time
 _LONGEST_NAME = 60

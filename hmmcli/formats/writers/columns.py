@@ -9,10 +9,10 @@ import numpy as np
 
 from hmmcli.arrays import ranges
 from hmmcli.data.sequences import SLOT, Batch, Coded, Echo
-from hmmcli.formats.text import visible
 from hmmcli.formats.writers import NO_STATE, check_held, is_word
 from hmmcli.formats.writers.joining import each_joined, followed, interleaved
 from hmmcli.inference.paths import Decoding
+from hmmcli.text import visible
 
 _BLANK_END = re.compile(r"\n\s*\n$")
 _END_SEARCHED = 200  # characters

@@ -10,10 +10,10 @@ from hmmcli.data.sequences import Coded
 from hmmcli.errors import quoted
 from hmmcli.formats.numbers import exact_forms
 from hmmcli.formats.spreadsheets import guarded
-from hmmcli.formats.text import visible
 from hmmcli.formats.writers import cannot_hold
 from hmmcli.formats.writers.joining import each_joined
 from hmmcli.inference.columns import ByName, Column, Columns, PathColumn, Probabilities, values_of
+from hmmcli.text import visible
 
 _NEEDS_QUOTES = re.compile(r'[,;\t"\n\r]')
 # In texts that each follow a NUL: whatever `tsv_cell` or `csv_cell` might change.

@@ -10,11 +10,11 @@ from hmmcli.arrays import Ints
 from hmmcli.data.sequences import Coded, code
 from hmmcli.engine.posteriors import TRACK_STEPS
 from hmmcli.errors import UserError, quoted
-from hmmcli.formats.text import visible
 from hmmcli.formats.writers import cannot_hold, is_word
 from hmmcli.inference.columns import SLICE
 from hmmcli.inference.paths import Decoding
 from hmmcli.model import group_of
+from hmmcli.text import visible
 
 _HEADER_WORDS = ("#", "track", "browser")  # a line that starts with one is skipped by bedtools
 _GAP = -1  # in place of a value, where the token is missing

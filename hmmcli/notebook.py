@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import islice
 from numbers import Integral, Real
 
-from hmmcli.formats.text import visible
+from hmmcli.text import visible
 
 MOST_ROWS = 20
 MOST_COLUMNS = 20
