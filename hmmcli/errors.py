@@ -4,6 +4,9 @@ import sys
 import warnings
 from collections.abc import Callable, Collection, Iterable
 from math import inf
+from typing import NamedTuple
+
+from hmmcli.keywords import as_keywords
 
 Notify = Callable[[str], None]
 
@@ -12,19 +15,49 @@ _LONGEST_COMPARED = 100  # characters of a mistyped name; comparing more would b
 _MOST_CHOICES = 12
 
 
-class UserError(Exception):
-    """Shown as `where: problem`, then the remedy."""
-
-    def __init__(self, problem: str, remedy: str = "", where: str = "") -> None:
-        super().__init__(problem, remedy, where)
-        self.problem = problem
-        self.remedy = remedy
-        self.where = where
-        if remedy:
-            self.add_note(remedy)  # a traceback shows it
+class Wording(NamedTuple):
+    problem: str
+    remedy: str
+    where: str
 
     def __str__(self) -> str:
         return f"{self.where}: {self.problem}" if self.where else self.problem
+
+
+class UserError(Exception):
+    """A mistake in the data, the model or the options, as opposed to a bug.
+
+    Attributes
+    ----------
+    problem : str
+        What is wrong.
+    remedy : str
+        What to try.
+    where : str
+        The file and line, or "".
+
+    Examples
+    --------
+    >>> model = hmmcli.load("samples/boxes.yaml")
+    >>> try:
+    ...     hmmcli.decode(model, [["red"]], top=0)
+    ... except hmmcli.UserError as error:
+    ...     print(error.problem)
+    top= cannot be 0
+    """
+
+    def __init__(self, problem: str, remedy: str = "", where: str = "") -> None:
+        """Written as the command says it, with flags. Python's users get keywords."""
+        super().__init__(problem, remedy, where)
+        self.for_command = Wording(problem, remedy, where)
+        self.problem = as_keywords(problem)
+        self.remedy = as_keywords(remedy)
+        self.where = where
+        if remedy:
+            self.add_note(self.remedy)  # a traceback shows it
+
+    def __str__(self) -> str:
+        return str(Wording(self.problem, self.remedy, self.where))
 
 
 class UncompiledWarning(UserWarning):
@@ -32,7 +65,16 @@ class UncompiledWarning(UserWarning):
 
 
 class Note(UserWarning):
-    """The category of warning for what a command would print as a note."""
+    """The category of warning for what a command would print as a note.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(record=True, action="always", category=hmmcli.Note) as notes:
+    ...     model = hmmcli.make_model("A", "xy", [1], [[1]], [[0.5, 0.499]])
+    >>> print(notes[0].message)
+    the emissions of state 'A' sum to 0.999 and were rescaled
+    """
 
 
 def warn(text: str) -> None:
@@ -42,7 +84,7 @@ def warn(text: str) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
         frame = frame.f_back
         level += 1
-    warnings.warn(text, Note, stacklevel=level)
+    warnings.warn(as_keywords(text), Note, stacklevel=level)
 
 
 def quoted(text: str) -> str:

@@ -70,7 +70,7 @@ def test_a_stream_in_the_wrong_format_is_still_refused(sent, told):
         assert all(answer(text) for text in sent[:-1])
         with pytest.raises(UserError) as caught:
             answer(sent[-1])
-    assert f"--input-format {told}" in caught.value.remedy
+    assert f"--input-format {told}" in caught.value.for_command.remedy
 
 
 def test_lines_that_are_waiting_share_a_batch():

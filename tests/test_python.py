@@ -121,8 +121,8 @@ def test_the_last_model_of_a_short_run_is_scored(boxes):
         (BALLS, {"method": "best"}, "method cannot be"),
         (BALLS, {"unknown": "skip"}, "unknown cannot be"),
         ([[("red", "red")]], {}, "has 1 channel"),
-        (BALLS, {"top": 2.0}, "--top cannot be"),
-        (BALLS, {"top": 0}, "--top cannot be"),
+        (BALLS, {"top": 2.0}, "top= cannot be"),
+        (BALLS, {"top": 0}, "top= cannot be"),
     ],
 )
 def test_mistakes_are_user_errors(boxes, data, options, told):

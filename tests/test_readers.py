@@ -63,7 +63,7 @@ def problem(data, format_name=None, **options):
     """The message for a file that must be refused."""
     with pytest.raises(UserError) as caught:
         batches(data, format_name, **options)
-    return f"{caught.value}. {caught.value.remedy}"
+    return f"{caught.value.for_command}. {caught.value.for_command.remedy}"
 
 
 def sequences(path, format_name=None, **options):

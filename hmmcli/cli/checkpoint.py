@@ -77,7 +77,7 @@ class Checkpoint:
         try:
             self._save(model)
         except UserError as error:  # the run may yet succeed
-            self._notify(f"no checkpoint: {error}")
+            self._notify(f"no checkpoint: {error.for_command}")
         self._interval = min(2 * self._interval, _LONGEST_INTERVAL)
         spent = monotonic() - began
         self._due = monotonic() + max(self._interval, _WORK_PER_SAVE * spent)

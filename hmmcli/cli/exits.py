@@ -103,8 +103,9 @@ def _status_of(error: BaseException | None) -> int:
     if isinstance(error, MemoryError):
         error = UserError("out of memory", "Use fewer --jobs, fewer states or shorter sequences.")
     if isinstance(error, UserError):
-        say(f"{error}" if error.where else f"error: {error}")
-        say(f"  {error.remedy}")
+        wording = error.for_command
+        say(f"{wording}" if wording.where else f"error: {wording}")
+        say(f"  {wording.remedy}")
         return BAD_INPUT
     import traceback
 

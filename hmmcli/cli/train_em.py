@@ -180,5 +180,5 @@ def _rescue(training: Training, checkpoint: Checkpoint) -> Fit | None:
     try:
         say(checkpoint.keep(fit.model))
     except UserError as error:
-        say(f"no checkpoint: {error}")
+        say(f"no checkpoint: {error.for_command}")
     return fit

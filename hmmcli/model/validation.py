@@ -112,7 +112,7 @@ def _at(where: str) -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        raise UserError(error.problem, error.remedy, where) from None
+        raise UserError(*error.for_command._replace(where=where)) from None
 
 
 def _check_state(name: str, model: Model, key: str, where: str) -> None:

@@ -51,7 +51,7 @@ def read_yaml_model(text: str, source: str, notify: Notify) -> Model:
         comma = _DECIMAL_COMMA.search(_line_at_fault(error, text, source))
         if comma and "must emit" not in error.remedy:
             remedy = f"If {comma[0]} has a decimal comma, write {comma[0].replace(',', '.')}."
-            raise UserError(error.problem, remedy, error.where) from None
+            raise UserError(*error.for_command._replace(remedy=remedy)) from None
         raise
 
 
