@@ -85,6 +85,14 @@ def values_of(column: Column) -> list[Any]:
     return column if isinstance(column, list) else column.tolist()
 
 
+def headers_of(table: Columns) -> Iterator[str]:
+    for key, column in table.items():
+        if isinstance(column, ByName):
+            yield from column.names
+        else:
+            yield key
+
+
 def records_of(columns: Columns) -> list[Record]:
     rows = zip(*map(values_of, columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]

@@ -12,7 +12,15 @@ from hmmcli.formats.numbers import exact_forms
 from hmmcli.formats.spreadsheets import guarded
 from hmmcli.formats.writers import cannot_hold
 from hmmcli.formats.writers.joining import each_joined
-from hmmcli.inference.columns import ByName, Column, Columns, PathColumn, Probabilities, values_of
+from hmmcli.inference.columns import (
+    ByName,
+    Column,
+    Columns,
+    PathColumn,
+    Probabilities,
+    headers_of,
+    values_of,
+)
 from hmmcli.text import visible
 
 _NEEDS_QUOTES = re.compile(r'[,;\t"\n\r]')
@@ -44,16 +52,8 @@ def delimited(tables: Iterable[Columns], separator: str) -> Iterator[str]:
     for number, table in enumerate(tables):
         columns = [cells for column in table.values() for cells in _cells(column, cell)]
         rows = map(separator.join, zip(*columns, strict=True))
-        header = [separator.join(map(cell, _headers(table)))] if number == 0 else []
+        header = [separator.join(map(cell, headers_of(table)))] if number == 0 else []
         yield "\n".join([*header, *rows, ""])
-
-
-def _headers(table: Columns) -> Iterator[str]:
-    for key, column in table.items():
-        if isinstance(column, ByName):
-            yield from column.names
-        else:
-            yield key
 
 
 def _cells(column: Column, cell: Callable[[str], str]) -> list[list[str]]:
