@@ -12,14 +12,19 @@ if TYPE_CHECKING:
     from hmmcli.formats.model_files import load as load
     from hmmcli.formats.model_files import save as save
     from hmmcli.formats.reading import read as read
+    from hmmcli.inference.classification import Classification as Classification
     from hmmcli.inference.classification import classify as classify
     from hmmcli.inference.decoding import decode as decode
+    from hmmcli.inference.evaluation import Evaluation as Evaluation
     from hmmcli.inference.evaluation import evaluate as evaluate
+    from hmmcli.inference.paths import Decoding as Decoding
     from hmmcli.inference.posteriors import posteriors as posteriors
+    from hmmcli.inference.prediction import Prediction as Prediction
     from hmmcli.inference.prediction import predict as predict
     from hmmcli.inference.sampling import sample as sample
     from hmmcli.model import Model as Model
     from hmmcli.model.validation import make_model as make_model
+    from hmmcli.training.fit import Fit as Fit
     from hmmcli.training.supervised.train import train_supervised as train_supervised
     from hmmcli.training.unsupervised import train_em as train_em
 
@@ -41,6 +46,11 @@ _HOMES = {
     "sample": "inference.sampling",
     "train_supervised": "training.supervised.train",
     "train_em": "training.unsupervised",
+    "Evaluation": "inference.evaluation",
+    "Decoding": "inference.paths",
+    "Prediction": "inference.prediction",
+    "Classification": "inference.classification",
+    "Fit": "training.fit",
 }
 
 
@@ -54,4 +64,6 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        globals()[name] = value  # so that the next look-up does not come here
+        return value

@@ -1,5 +1,6 @@
 """hmmcli decode"""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -24,14 +25,14 @@ from hmmcli.cli.options import (
 from hmmcli.cli.outputs import TABULAR, Destination, Drawer, traced
 from hmmcli.data.sequences import Batch
 from hmmcli.display import summaries
-from hmmcli.errors import UserError, check_range, listed
+from hmmcli.errors import Note, UserError, check_range, listed
 from hmmcli.formats.model_files import load
 from hmmcli.formats.writers import OWN_WRITERS, written_as
 from hmmcli.inference import decoding
 from hmmcli.inference.decoding import Method
 from hmmcli.inference.paths import Decoding
 from hmmcli.inference.scoring import Score
-from hmmcli.inference.summaries import DecodingSummary
+from hmmcli.inference.summaries import DecodingSummary, improbable_note
 from hmmcli.model import Model
 from hmmcli.option_types import Seed, UseLabels
 
@@ -137,6 +138,7 @@ def decode(
     model = load(model_path, runtime.note)
     options.check_model(model, destination.format)
     summary = DecodingSummary()
+    warnings.simplefilter("ignore", Note)  # `_conclude` gives one note for all the batches
     score = Score(model) if options.score else None
     decoder = partial(
         decoding.decode,
@@ -219,10 +221,7 @@ def _conclude(
 ) -> None:
     runtime.show(summaries.summary(fields))
     if summary.improbable.count:
-        runtime.note(
-            f"in {summary.improbable}, the likeliest states make a path of probability 0; "
-            "--method viterbi gives one that can occur"
-        )
+        runtime.note(improbable_note(summary.improbable))
     failures = []
     if summary.without_path.count:
         failures.append(

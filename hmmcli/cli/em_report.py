@@ -1,4 +1,4 @@
-"""What train-em reports: in full to a program, and as tables and notes to a person."""
+"""What train-em reports: in full to a program, and as tables to a person."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,13 +7,10 @@ from hmmcli.cli.outputs import Destination
 from hmmcli.display import summaries, training
 from hmmcli.display.models import states_table
 from hmmcli.display.tables import SCREENFUL, Printable
-from hmmcli.errors import listed
 from hmmcli.inference import structure
-from hmmcli.inference.columns import table_of, whole
+from hmmcli.inference.columns import whole
 from hmmcli.training.em.corpus import Corpus
 from hmmcli.training.fit import Fit
-
-_IDLE = 0.01  # a state with fewer expected tokens than this was given no data
 
 
 def report(destination: Destination, fit: Fit, data: Corpus) -> dict[str, Any]:
@@ -27,8 +24,7 @@ def report(destination: Destination, fit: Fit, data: Corpus) -> dict[str, Any]:
             "sizes": [each.fields() for each in fit.sizes or [fit]],
             "summary": summary,
         }
-        columns = table_of(iterations, ["iteration", "log_likelihood", "gain", "seconds"])
-        destination.write_report(document, columns)
+        destination.write_report(document, next(fit.tables()))
     return summary
 
 
@@ -70,13 +66,3 @@ def tables(fit: Fit, summary: dict[str, Any]) -> Iterator[Printable]:
     profiles = structure.profiles(fit.model, fit.occupancy)
     yield states_table(fit.model, profiles, "of the data", SCREENFUL // 2)
     yield from summaries.summary(summary)
-
-
-def notes(fit: Fit) -> Iterator[str]:
-    yield from structure.remarks(fit.model)
-    occupancies = zip(fit.model.states, fit.occupancy, strict=True)
-    idle = [state for state, tokens in occupancies if tokens < _IDLE]
-    if idle:
-        yield f"no data went to the states {listed(idle)}, so their rows mean nothing"
-    if fit.held_out == -float("inf"):
-        yield "the held-out data is impossible under every model, so BIC chose; try --pseudocount"

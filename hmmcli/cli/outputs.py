@@ -8,11 +8,11 @@ from hmmcli.display.tables import Page, Printable
 from hmmcli.errors import UserError, quoted
 from hmmcli.formats import files
 from hmmcli.formats.extensions import kind_of
-from hmmcli.inference.columns import Columns, Result
+from hmmcli.inference.columns import BatchResult, Columns
 
 TABULAR = ("table", "tsv", "csv", "json", "jsonl")
 REPORTS = ("table", "tsv", "csv", "json")
-Shown = TypeVar("Shown", bound=Result)
+Shown = TypeVar("Shown", bound=BatchResult)
 Drawer = Callable[[Page, Iterable[Shown]], Iterable[Printable]]
 
 

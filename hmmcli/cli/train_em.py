@@ -119,7 +119,7 @@ def train_em(
         summary["saved as"] = output
     runtime.show(em_report.tables(fit, summary))
     if not runtime.quiet:  # finding them takes time
-        for note in em_report.notes(fit):
+        for note in fit.notes():
             runtime.note(note)
     if plot:
         from hmmcli.display.plots.training import plot_training

@@ -20,7 +20,7 @@ from hmmcli.display.tables import (
     shaded,
     the_rest,
 )
-from hmmcli.inference.columns import ByName, Columns, Probabilities, Result, probability
+from hmmcli.inference.columns import BatchResult, ByName, Columns, Probabilities, probability
 
 _MOST_NAMED_COLUMNS = 12
 _ROWS_A_TABLE = 2000
@@ -38,7 +38,7 @@ class _ShownColumn(NamedTuple):
     cells: Iterable[Cell]
 
 
-def tabulated(page: Page, results: Iterable[Result]) -> Iterator[Printable]:
+def tabulated(page: Page, results: Iterable[BatchResult]) -> Iterator[Printable]:
     """Every result is consumed, but only the rows that are shown are made."""
     rows: list[Sequence[Cell]] = []
     headers: list[str] = []

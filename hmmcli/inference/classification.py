@@ -12,19 +12,47 @@ from hmmcli.data.encoding import Encoded, Unknown, UnknownTokens, encode, missin
 from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import Batch, Coded, code
 from hmmcli.engine.forward import forward
+from hmmcli.errors import counted
 from hmmcli.inference.classes import classes_of, comparable
-from hmmcli.inference.columns import ByName, Columns, Record, records_of
+from hmmcli.inference.columns import ByName, Columns
+from hmmcli.inference.result import Result
 from hmmcli.inference.scoring import NO_ANSWER, Confusions
 from hmmcli.inference.summaries import Sizes
 from hmmcli.model import Model
 
 
-@dataclass(frozen=True, eq=False)
-class Classification:
+@dataclass(frozen=True, eq=False, repr=False)
+class Classification(Result):
+    """What `classify` returns. Its table has a row for each sequence.
+
+    Attributes
+    ----------
+    classes : list
+        Each sequence's likeliest class, or None if it is impossible in all.
+    names : tuple
+        The classes, in the order of the arrays' columns.
+    probabilities : array of float
+        Sequence × class, given the sequence.
+    log_probabilities : array of float
+        Sequence × class, of the two together.
+    log_odds : array of float
+        Of the likeliest class against the runner-up.
+    in_no_model : int
+        How many tokens no model knows. They were taken as missing.
+
+    Examples
+    --------
+    >>> models = {name: hmmcli.load(f"samples/{name}.yaml") for name in ["fair", "casino"]}
+    >>> hmmcli.classify(models, ["12345", "66666"]).to_pandas()["class"].tolist()
+    ['fair', 'casino']
+    """
+
     encoded: Encoded  # under the first model
     names: tuple[str, ...]
     log_probabilities: Floats  # sequence × class, of the two together
     in_no_model: int  # tokens that were taken as missing for that reason
+
+    _internals = ("likeliest",)
 
     @property
     def batch(self) -> Batch:
@@ -57,6 +85,9 @@ class Classification:
         best = np.where(possible, self.log_probabilities.argmax(axis=1), len(self.names))
         return Coded([*self.names, NO_ANSWER], best)
 
+    def _headline(self) -> str:
+        return f"{counted(len(self.batch), 'sequence')}, {len(self.names):,} classes"
+
     def tables(self) -> Iterator[Columns]:
         yield {
             "id": self.batch.ids,
@@ -64,9 +95,6 @@ class Classification:
             "log_odds": self.log_odds,
             "probabilities": ByName(self.names, self.probabilities),
         }
-
-    def records(self) -> Iterator[Record]:
-        return iter(records_of(next(self.tables())))
 
 
 def classify(
@@ -77,7 +105,32 @@ def classify(
     missing: Iterable[str] = (),
     jobs: int | None = None,
 ) -> Classification:
-    """With one model, the classes are its groups of states. Otherwise they start out equal."""
+    """Which class each sequence belongs to.
+
+    Parameters
+    ----------
+    models : dict or Model
+        A model for each class, by name; or one model, whose groups of states are the classes.
+    data : sequences
+        What `read` returns, or a list of sequences: lists of tokens, or strings of characters.
+    prior : dict, optional
+        The weight of each class before the data is seen. Separate models start out equal.
+    missing : list of str
+        Tokens that stand for a missing observation.
+    jobs : int, optional
+        The most threads to use.
+
+    Returns
+    -------
+    Classification
+        With `classes` and `probabilities`.
+
+    Examples
+    --------
+    >>> models = {name: hmmcli.load(f"samples/{name}.yaml") for name in ["fair", "casino"]}
+    >>> hmmcli.classify(models, ["12345", "66666"]).classes
+    ['fair', 'casino']
+    """
     return Classifier(models, prior).classify(data, missing=missing, jobs=jobs)
 
 

@@ -40,7 +40,7 @@ Columns = dict[str, Column]
 Record = dict[str, Any]
 
 
-class Result(Protocol):
+class BatchResult(Protocol):
     """What a command finds in one batch."""
 
     @property
@@ -48,7 +48,7 @@ class Result(Protocol):
 
     def tables(self) -> Iterator[Columns]: ...
 
-    def records(self) -> Iterator[Record]:
+    def iter_records(self) -> Iterator[Record]:
         """One for each sequence."""
 
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.alphabets import spans
-from hmmcli.arrays import Floats, Ints, index_type, look_up
+from hmmcli.arrays import Flags, Floats, Ints, index_type, look_up
 from hmmcli.data.encoding import Encoded, encode, states_named, with_whole_runs
 from hmmcli.data.python import Data, as_batch
 from hmmcli.engine import posteriors as forward_backward
 from hmmcli.engine.forward import forward
 from hmmcli.engine.problem import Chain, Evidence, Problem, RowSequences
 from hmmcli.engine.viterbi import path_log_probabilities, sampled_paths, viterbi
-from hmmcli.errors import UserError, check_choice, check_range, quoted, suggestion
+from hmmcli.errors import UserError, check_choice, check_range, quoted, suggestion, warn
 from hmmcli.inference.paths import Alternatives, Decoding
 from hmmcli.model import Model
 from hmmcli.model.expansion import chain_of, is_expanded
@@ -40,7 +40,50 @@ def decode(
     unknown: str | None = None,
     jobs: int | None = None,
 ) -> Decoding:
-    """The most probable path of each sequence, or its most probable state at each token."""
+    """The most probable path of each sequence, or its most probable state at each token.
+
+    Parameters
+    ----------
+    model : Model
+        From `load`, `make_model` or a trainer.
+    data : sequences
+        What `read` returns, or a list of sequences: lists of tokens, or strings of characters.
+    method : {"viterbi", "posterior"}
+        The best whole path, or the best state at each token, which may make an impossible path.
+    posteriors : bool
+        Also give every state's probability at every token.
+    top : int, optional
+        Also give this many of the most probable paths.
+    sample : int, optional
+        Draw this many paths from the posterior instead.
+    seed : int
+        The same seed gives the same result.
+    state : str, optional
+        A state or group whose posterior is kept for a bedGraph track.
+    labels : sequences, optional
+        The known states, shaped like `data`, with None or "_" for the rest.
+    use_labels : bool
+        Keep to the labels that `data` brings.
+    missing : list of str
+        Tokens that stand for a missing observation.
+    unknown : str, optional
+        What to do with a token that the model lacks, as for the commands' --unknown.
+    jobs : int, optional
+        The most threads to use.
+
+    Returns
+    -------
+    Decoding
+        With `paths` and their `log_probabilities`.
+
+    Examples
+    --------
+    >>> model = hmmcli.load("samples/boxes.yaml")
+    >>> hmmcli.decode(model, [["red", "white", "red"]]).paths
+    [['box3', 'box3', 'box3']]
+    >>> hmmcli.decode(model, [["red", "white", "red"]], method="posterior").paths
+    [['box3', 'box2', 'box3']]
+    """
     check_options(method, top, sample)
     check_range("seed", seed, 0)
     encoded = encode_for_decoding(
@@ -160,7 +203,19 @@ def _likeliest_states(
     if spans.mark_spans(model.states) and len(model.states) <= limits.DENSE_STATES:
         states = _best_legal_path(encoded, problem)
     log_probabilities = _log_probabilities_of(model, problem, states)
-    return Decoding(encoded, states, log_probabilities, has_path=smoothed.log_likelihoods > -np.inf)
+    has_path = smoothed.log_likelihoods > -np.inf
+    is_improbable = has_path & (log_probabilities == -np.inf)
+    if is_improbable.any():
+        _warn_of_improbable(encoded, is_improbable)
+    return Decoding(encoded, states, log_probabilities, has_path)
+
+
+def _warn_of_improbable(encoded: Encoded, is_improbable: Flags) -> None:
+    from hmmcli.inference.summaries import Mentions, improbable_note
+
+    sequences = Mentions()
+    sequences.add(encoded.batch, is_improbable)
+    warn(improbable_note(sequences))
 
 
 def _best_legal_path(encoded: Encoded, problem: Problem) -> Ints:

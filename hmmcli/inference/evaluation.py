@@ -16,8 +16,9 @@ from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import Batch, Coded
 from hmmcli.engine.forward import backward, forward, token_log_probabilities
 from hmmcli.engine.problem import Problem
-from hmmcli.errors import UserError, check_choice
+from hmmcli.errors import UserError, check_choice, counted
 from hmmcli.inference.columns import Columns, Probabilities, Record, by_token, records_of
+from hmmcli.inference.result import Result
 from hmmcli.model import Model
 from hmmcli.model.rows import END
 
@@ -25,8 +26,33 @@ Method = Literal["forward", "backward", "direct"]
 CELLS_A_STEP = 32  # what one token of `per_token` takes on its way out, in numbers
 
 
-@dataclass(frozen=True, eq=False)
-class Evaluation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Result):
+    """What `evaluate` returns. Its table has a row for each sequence, or with `steps` each token.
+
+    Attributes
+    ----------
+    log_likelihoods : array of float
+        One for each sequence; -inf for an impossible one.
+    per_token : array of float
+        Each of those, divided by the sequence's observed tokens.
+    impossible_at : array of int
+        The position, from 1, at which a sequence became impossible; 0 if it is possible.
+    steps : array of float, or None
+        With `per_token=True`, log P(token | those before it), for all sequences end to end.
+        If the model has end probabilities, the end's follows each sequence.
+
+    Examples
+    --------
+    >>> model = hmmcli.load("samples/boxes.yaml")
+    >>> result = hmmcli.evaluate(model, [["red", "white", "red"]])
+    >>> result
+    <Evaluation: 1 sequence, log-likelihood -2.03855>
+    >>> result.to_pandas()[["length", "probability"]]
+       length  probability
+    0       3     0.130218
+    """
+
     encoded: Encoded
     log_likelihoods: Floats
     impossible_at: Ints  # 1-based; 0 where the sequence is possible
@@ -44,6 +70,10 @@ class Evaluation:
         undefined = np.where(self.impossible_at > 0, -np.inf, np.nan)
         return np.divide(self.log_likelihoods, observed, out=undefined, where=observed > 0)
 
+    def _headline(self) -> str:
+        total = self.encoded.total(self.log_likelihoods)
+        return f"{counted(len(self.batch), 'sequence')}, log-likelihood {total:.6g}"
+
     def tables(self) -> Iterator[Columns]:
         if self.steps is None:
             yield self._by_sequence()
@@ -52,7 +82,7 @@ class Evaluation:
         for part, keys in by_token(self.batch, offsets):
             yield keys | _by_step(tokens.select(part), self.steps[part])
 
-    def records(self) -> Iterator[Record]:
+    def iter_records(self) -> Iterator[Record]:
         records = records_of(self._by_sequence())
         if self.steps is not None:
             tokens, offsets = self._stepped_tokens
@@ -99,7 +129,40 @@ def evaluate(
     unknown: str | None = None,
     jobs: int | None = None,
 ) -> Evaluation:
-    """The log-likelihood of each sequence; with labels, that of the tokens and labels together."""
+    """The log-likelihood of each sequence; with labels, that of the tokens and labels together.
+
+    Parameters
+    ----------
+    model : Model
+        From `load`, `make_model` or a trainer.
+    data : sequences
+        What `read` returns, or a list of sequences: lists of tokens, or strings of characters.
+    method : {"forward", "backward", "direct"}
+        All give the same answer. "direct" sums over every path, so it suits only tiny cases.
+    per_token : bool
+        Also give each token's log-probability, given those before it.
+    labels : sequences, optional
+        The known states, shaped like `data`, with None or "_" for the rest.
+    use_labels : bool
+        Keep to the labels that `data` brings.
+    missing : list of str
+        Tokens that stand for a missing observation.
+    unknown : str, optional
+        What to do with a token that the model lacks, as for the commands' --unknown.
+    jobs : int, optional
+        The most threads to use.
+
+    Returns
+    -------
+    Evaluation
+        With `log_likelihoods`, in natural logarithms.
+
+    Examples
+    --------
+    >>> model = hmmcli.load("samples/boxes.yaml")
+    >>> hmmcli.evaluate(model, [["red", "white", "red"]]).log_likelihoods.round(4)
+    array([-2.0385])
+    """
     check_choice("method", method, get_args(Method))
     batch = as_batch(data, model, labels)
     encoded = encode(model, batch, missing, unknown, use_labels=use_labels or labels is not None)

@@ -11,6 +11,7 @@ from hmmcli.arrays import Flags, Floats, Ints, index_type, offsets_of
 from hmmcli.caching import cached_property
 from hmmcli.data.encoding import Encoded
 from hmmcli.data.sequences import Batch, Coded
+from hmmcli.errors import counted
 from hmmcli.inference.columns import (
     ByName,
     Columns,
@@ -19,6 +20,7 @@ from hmmcli.inference.columns import (
     by_token,
     records_of,
 )
+from hmmcli.inference.result import Result
 
 
 class Alternatives(NamedTuple):
@@ -29,8 +31,40 @@ class Alternatives(NamedTuple):
     shares: Floats  # of the sequence's probability
 
 
-@dataclass(frozen=True, eq=False)
-class Decoding:
+@dataclass(frozen=True, eq=False, repr=False)
+class Decoding(Result):
+    """What `decode` returns.
+
+    Its table has a row for each path if there are `alternatives`, or else for each token if
+    there are `posteriors`, or else for each sequence.
+
+    Attributes
+    ----------
+    paths : list
+        Each sequence's states by name, or None if it has no path.
+    log_probabilities : array of float
+        Of each sequence's tokens and path together.
+    has_path : array of bool
+        Whether each sequence is possible.
+    states : array of int
+        The state's number at every token, for all sequences end to end.
+    posteriors : array of float, or None
+        With `posteriors=True`, token × state.
+    alternatives : named tuple, or None
+        With `top=` or `sample=`: `states` as rank × token, and `log_probabilities` and `shares`
+        as sequence × rank.
+
+    Examples
+    --------
+    >>> model = hmmcli.load("samples/boxes.yaml")
+    >>> result = hmmcli.decode(model, [["red", "white", "red"]], posteriors=True)
+    >>> result.to_pandas()[["token", "state", "box3"]].round(2)
+       token state  box3
+    0    red  box3  0.49
+    1  white  box3  0.27
+    2    red  box3  0.41
+    """
+
     encoded: Encoded
     states: Ints  # at every token of every sequence; meaningless in one without a path
     log_probabilities: Floats  # of the tokens and the path together
@@ -38,6 +72,8 @@ class Decoding:
     posteriors: Floats | None = None  # token × state
     alternatives: Alternatives | None = None
     track: Ints | None = None  # one state's posterior, in `TRACK_STEPS`
+
+    _internals = ("by_token", "named", "track")
 
     @property
     def batch(self) -> Batch:
@@ -59,6 +95,10 @@ class Decoding:
         states[np.repeat(~self.has_path, self.batch.lengths)] = len(names)
         return Coded([*names, absent], states)
 
+    def _headline(self) -> str:
+        total = self.encoded.total(self.log_probabilities)
+        return f"{counted(len(self.batch), 'sequence')}, log-probability {total:.6g}"
+
     def tables(self) -> Iterator[Columns]:
         if self.alternatives is not None:
             yield self._by_rank(self.alternatives)[1]
@@ -78,7 +118,7 @@ class Decoding:
                 columns["posteriors"] = ByName(names, self.posteriors[part])
             yield columns
 
-    def records(self) -> Iterator[Record]:
+    def iter_records(self) -> Iterator[Record]:
         records = records_of(self._by_sequence())
         if self.posteriors is not None:
             for index, record in enumerate(records):

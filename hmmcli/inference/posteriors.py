@@ -19,7 +19,37 @@ def posteriors(
     unknown: str | None = None,
     jobs: int | None = None,
 ) -> list[Floats]:
-    """P(state | the whole sequence), as position × state. NaN for an impossible sequence."""
+    """P(state | the whole sequence) at each token, by forward-backward.
+
+    Parameters
+    ----------
+    model : Model
+        From `load`, `make_model` or a trainer.
+    data : sequences
+        What `read` returns, or a list of sequences: lists of tokens, or strings of characters.
+    labels : sequences, optional
+        The known states, shaped like `data`, with None or "_" for the rest.
+    use_labels : bool
+        Keep to the labels that `data` brings.
+    missing : list of str
+        Tokens that stand for a missing observation.
+    unknown : str, optional
+        What to do with a token that the model lacks, as for the commands' --unknown.
+    jobs : int, optional
+        The most threads to use.
+
+    Returns
+    -------
+    list of arrays
+        Position × state for each sequence; NaN for an impossible one.
+
+    Examples
+    --------
+    >>> model = hmmcli.load("samples/boxes.yaml")
+    >>> (gamma,) = hmmcli.posteriors(model, [["red", "white", "red"]])
+    >>> gamma[0].round(2)
+    array([0.19, 0.32, 0.49])
+    """
     encoded = encode_for_decoding(
         model, data, labels=labels, use_labels=use_labels, missing=missing, unknown=unknown
     )

@@ -13,9 +13,10 @@ from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import Batch, Coded
 from hmmcli.engine.forward import filtered
 from hmmcli.engine.problem import Evidence, Problem, RowSequences
-from hmmcli.errors import check_range
+from hmmcli.errors import check_range, counted
 from hmmcli.inference.columns import ByName, Columns, Record, values_of
 from hmmcli.inference.next_symbols import NextSymbol, Ranking, likeliest_steps
+from hmmcli.inference.result import Result
 from hmmcli.model import Model
 from hmmcli.model.expansion import folded
 from hmmcli.model.rows import END
@@ -23,8 +24,24 @@ from hmmcli.model.rows import END
 Contexts = tuple[tuple[int, ...], ...]  # for each channel, its last symbols, the latest first
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction(Result):
+    """What `predict` returns. Its table has a row for each next symbol of each sequence.
+
+    Attributes
+    ----------
+    next : list
+        For each sequence, pairs of symbol and probability, the likeliest first.
+    states : array of float
+        Sequence × state: the probabilities at the last token.
+
+    Examples
+    --------
+    >>> model = hmmcli.load("samples/boxes.yaml")
+    >>> hmmcli.predict(model, [["red"]]).states.round(2)
+    array([[0.19, 0.3 , 0.52]])
+    """
+
     encoded: Encoded
     next: list[Ranking]  # symbols and their probabilities; empty after an impossible sequence
     states: Floats  # sequence × state, at the last token; NaN after an impossible sequence
@@ -32,6 +49,9 @@ class Prediction:
     @property
     def batch(self) -> Batch:
         return self.encoded.batch
+
+    def _headline(self) -> str:
+        return counted(len(self.batch), "sequence")
 
     def tables(self) -> Iterator[Columns]:
         rows: list[tuple[int, int | None, str, float]] = []
@@ -49,7 +69,7 @@ class Prediction:
             "state": ByName(self.encoded.model.states, self.states[owners]),
         }
 
-    def records(self) -> Iterator[Record]:
+    def iter_records(self) -> Iterator[Record]:
         states = values_of(ByName(self.encoded.model.states, self.states))
         for id_, ranking, state in zip(self.batch.ids, self.next, states, strict=True):
             ahead = [{"symbol": name, "probability": chance} for name, chance in ranking]
@@ -65,7 +85,35 @@ def predict(
     unknown: str | None = None,
     jobs: int | None = None,
 ) -> Prediction:
-    """The likeliest next symbols after each sequence, and the state that it is in."""
+    """The likeliest next symbols after each sequence, and the state that it is in.
+
+    Parameters
+    ----------
+    model : Model
+        From `load`, `make_model` or a trainer.
+    data : sequences
+        What `read` returns, or a list of sequences: lists of tokens, or strings of characters.
+    top : int
+        How many symbols to give for each sequence.
+    missing : list of str
+        Tokens that stand for a missing observation.
+    unknown : str, optional
+        What to do with a token that the model lacks, as for the commands' --unknown.
+    jobs : int, optional
+        The most threads to use.
+
+    Returns
+    -------
+    Prediction
+        With `next` and `states`.
+
+    Examples
+    --------
+    >>> model = hmmcli.load("samples/boxes.yaml")
+    >>> symbol, probability = hmmcli.predict(model, [["red"]]).next[0][0]
+    >>> symbol, round(probability, 3)
+    ('red', 0.541)
+    """
     check_range("top", top, 1)
     encoded = encode(model, as_batch(data, model), missing, unknown)
     problem = encoded.problem(jobs)

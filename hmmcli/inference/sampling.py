@@ -14,7 +14,7 @@ from hmmcli.data.sequences import Batch, Coded, Origins
 from hmmcli.engine.problem import Chain
 from hmmcli.engine.sampling import draw_paths
 from hmmcli.engine.viterbi import path_log_probabilities
-from hmmcli.errors import UserError, check_range, listed
+from hmmcli.errors import UserError, check_range, listed, warn
 from hmmcli.inference.columns import Columns, PathColumn, Record, values_of
 from hmmcli.inference.emitting import Emitter
 from hmmcli.inference.long_run import long_run, reached_from
@@ -23,9 +23,10 @@ from hmmcli.model import Model
 from hmmcli.model.expansion import chain_of
 
 DEFAULT_LENGTH = 20
+LENGTH_UNUSED = "--length is not used: this model's end probabilities decide the lengths"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Sample(Decoding):
     @property
     def sequences(self) -> list[list[str]]:
@@ -34,8 +35,8 @@ class Sample(Decoding):
     def tables(self) -> Iterator[Columns]:
         return self.by_token()
 
-    def records(self) -> Iterator[Record]:
-        for record, tokens in zip(super().records(), self.sequences, strict=True):
+    def iter_records(self) -> Iterator[Record]:
+        for record, tokens in zip(super().iter_records(), self.sequences, strict=True):
             yield record | {"tokens": tokens}
 
 
@@ -68,8 +69,38 @@ def samples(
 def sample(
     model: Model, *, count: int = 1, length: int | None = None, seed: int = 0
 ) -> tuple[list[list[str]], list[list[str]]]:
-    """Sequences drawn from the model, and the paths that they took."""
+    """Sequences drawn from the model, and the paths that they took.
+
+    Parameters
+    ----------
+    model : Model
+        From `load`, `make_model` or a trainer.
+    count : int
+        How many sequences.
+    length : int, optional
+        Tokens in each; 20 by default. A model with end probabilities decides for itself.
+    seed : int
+        The same seed gives the same result.
+
+    Returns
+    -------
+    sequences : list of lists of str
+        The tokens.
+    paths : list of lists of str
+        The state at each of them.
+
+    Examples
+    --------
+    >>> model = hmmcli.load("samples/boxes.yaml")
+    >>> sequences, paths = hmmcli.sample(model, count=2, length=5)
+    >>> [len(tokens) for tokens in sequences]
+    [5, 5]
+    >>> set(paths[0]) <= set(model.states)
+    True
+    """
     drawn = list(samples(model, count, length, seed))
+    if model.has_end and length:
+        warn(LENGTH_UNUSED)
     paths = [path for batch in drawn for path in batch.paths if path]
     return [tokens for batch in drawn for tokens in batch.sequences], paths
 

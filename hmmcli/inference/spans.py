@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from hmmcli.alphabets import spans
 from hmmcli.data.sequences import Batch, Coded
-from hmmcli.errors import UserError, listed
-from hmmcli.inference.columns import Columns, Record, records_of
+from hmmcli.errors import UserError, counted, listed
+from hmmcli.inference.columns import Columns
 from hmmcli.inference.paths import Decoding
+from hmmcli.inference.result import Result
 from hmmcli.model import Model
 
 
@@ -17,13 +18,16 @@ def check_marks_spans(model: Model) -> None:
         raise UserError(problem, "Use --format bed for runs of a state.")
 
 
-@dataclass(frozen=True)
-class Spans:
+@dataclass(frozen=True, repr=False)
+class Spans(Result):
     decoding: Decoding
 
     @property
     def batch(self) -> Batch:
         return self.decoding.batch
+
+    def _headline(self) -> str:
+        return counted(len(self.batch), "sequence")
 
     def tables(self) -> Iterator[Columns]:
         batch = self.batch
@@ -41,6 +45,3 @@ class Spans:
             "type": Coded(list(map(spans.type_of, states.names)), states.codes[starts]),
             "text": [between.join(tokens[start:stop]) for start, stop in bounds],
         }
-
-    def records(self) -> Iterator[Record]:
-        return (record for table in self.tables() for record in records_of(table))

@@ -166,6 +166,13 @@ class DecodingSummary:
         }
 
 
+def improbable_note(sequences: Mentions) -> str:
+    return (
+        f"in {sequences}, the likeliest states make a path of probability 0; "
+        "--method viterbi gives one that can occur"
+    )
+
+
 def information_criteria(model: Model, log_likelihood: float, tokens: float) -> dict[str, float]:
     parameters = Parameters(model).free_count()
     return {

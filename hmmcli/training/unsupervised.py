@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hmmcli.arrays import Floats
 from hmmcli.data.encoding import encode
 from hmmcli.data.evidence import problem_of
 from hmmcli.data.python import Data, as_batch
@@ -22,7 +23,7 @@ from hmmcli.training.em.baum_welch import Rules, Run, Start, Stop, Watch
 from hmmcli.training.em.corpus import Corpus
 from hmmcli.training.em.shards import Shards
 from hmmcli.training.em.updates import Point, Updates
-from hmmcli.training.fit import Fit, best_size
+from hmmcli.training.fit import Fit, Occupancy, best_size
 from hmmcli.training.initial_models import Files, drafts, initial_models
 from hmmcli.training.options import EMOptions, Topology
 from hmmcli.training.search.ordering import busiest_first, reordered
@@ -59,7 +60,71 @@ def train_em(
     unknown: str | None = None,
     jobs: int | None = None,
 ) -> Fit:
-    """Learns by Baum-Welch. The other keywords are the fields of `EMOptions`."""
+    """Learns from unlabelled or partly labelled sequences, by Baum-Welch.
+
+    It needs `states`, `init` or labels to start from.
+
+    Parameters
+    ----------
+    data : sequences
+        What `read` returns, or a list of sequences: lists of tokens, or strings of characters.
+    labels : sequences, optional
+        The known states, shaped like `data`, with None or "_" for the rest.
+    weights : list of float, optional
+        How many times each sequence counts.
+    held_out : sequences, optional
+        Other data to score. It chooses among a range of `states`, in place of BIC.
+    states : int or range, optional
+        How many states to search for. Each size in a range is fitted, and the best is kept.
+    init : Model, optional
+        A model to start from. Its zeros stay zeros.
+    use_labels : bool
+        Keep to the labels that `data` brings.
+    clusters : int
+        Learn this many groups of `states` states, which a sequence never moves between.
+    topology : str
+        Which transitions a search may use, as for the command's --topology.
+    context : int, optional
+        How many earlier symbols an emission depends on.
+    order : {1, 2}
+        How many earlier states a transition depends on.
+    end : bool
+        Also learn how likely a sequence is to end in each state.
+    restarts : int, optional
+        How many starts to try. By default 1 with `init`, and otherwise by the states and data.
+    seed : int
+        The same seed gives the same result.
+    max_iter : int
+        The most updates in a run.
+    tol : float
+        Stop when an update gains less than this for each observed token. 0 never stops early.
+    accelerate : bool, optional
+        Extrapolate the updates where that gains. By default, only in a search.
+    freeze : list of str
+        Parts of the model to leave as they are, such as "emissions".
+    pseudocount : float
+        Added to every expected count that may change.
+    symbols : list of str
+        Symbols for the model, which the data need not hold.
+    missing : list of str
+        Tokens that stand for a missing observation.
+    unknown : str, optional
+        What to do with a token that the model lacks, as for the commands' --unknown.
+    jobs : int, optional
+        The most threads to use.
+
+    Returns
+    -------
+    Fit
+        With the `model`, its `log_likelihood` and why training `stopped`.
+
+    Examples
+    --------
+    >>> rolls = hmmcli.read("samples/rolls.txt", input_format="chars")
+    >>> fit = hmmcli.train_em(rolls, states=2)
+    >>> print(len(fit.model.states), fit.stopped)
+    2 converged
+    """
     settings = EMOptions(
         states=states,
         init=init,
@@ -83,7 +148,14 @@ def train_em(
     )
     batch = as_batch(data, settings.init, labels, weights)
     others = [] if held_out is None else [as_batch(held_out, settings.init)]
-    return Training(Shards([[batch]]), settings, others, warn, wants_occupancy=False).run()
+    fit = Training(Shards([[batch]]), settings, others, warn, wants_occupancy=False).run()
+    for note in fit.notes():
+        warn(note)
+    return fit
+
+
+def _occupancy_under(corpus: Corpus, parameters: Parameters, vector: Floats) -> Floats:
+    return corpus.e_step(parameters, vector).occupancy
 
 
 class _Moment(NamedTuple):
@@ -198,6 +270,9 @@ class Training:
             log_likelihood = np.nan
         model = parameters.model(vector)
         occupancy = point.counts.occupancy
+        recount = None
+        if iterations == options.max_iter and not run.rules.needs_last_counts:
+            recount = partial(_occupancy_under, run.corpus, parameters, vector)
 
         if options.is_blank and not options.use_labels:
             order = busiest_first(occupancy, options.clusters, options.topology)
@@ -214,7 +289,7 @@ class Training:
             stopped,
             history,
             self.corpus.tokens,
-            occupancy,
+            Occupancy(occupancy, recount),
         )
 
     def _held_out_score(self, model: Model) -> float | None:

@@ -1,7 +1,7 @@
 """One run of Baum-Welch, which can be paused and carried on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from time import perf_counter
 from typing import NamedTuple
@@ -11,7 +11,6 @@ import numpy as np
 from hmmcli.arrays import Floats
 from hmmcli.training.em import squarem
 from hmmcli.training.em.corpus import Corpus
-from hmmcli.training.em.e_step import Counts
 from hmmcli.training.em.updates import Point, Updates
 
 # A leap is SQUAREM's extrapolation from two updates.
@@ -122,10 +121,10 @@ class Run:
         return self._updates.point(vector, self.corpus.e_step(self._updates.parameters, vector))
 
     def _scored(self, vector: Floats) -> Point:
-        """Without counts, which take twice as long again."""
+        """With the counts from before the update, since new ones take twice as long again."""
         self.passes += 1
         log_likelihood = self.corpus.log_likelihood(self._updates.parameters, vector)
-        counts = Counts(self.point.counts.entries, np.full(self.states, np.nan), log_likelihood)
+        counts = replace(self.point.counts, log_likelihood=log_likelihood)
         return self._updates.point(vector, counts)
 
     def _accept(self, point: Point, gain: float | None, has_converged: bool = False) -> None:

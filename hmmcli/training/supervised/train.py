@@ -118,7 +118,41 @@ def train_supervised(
     missing: Iterable[str] = (),
     weights: Sequence[float] | None = None,
 ) -> Model:
-    """A model counted from labelled sequences. Data from `hmmcli.read` may bring its own labels."""
+    """A model counted from labelled sequences.
+
+    Parameters
+    ----------
+    data : sequences
+        What `read` returns, or a list of sequences: lists of tokens, or strings of characters.
+    labels : sequences, optional
+        The state of each token, shaped like `data`. Data from `read` may bring its own.
+    smoothing : "auto", "none" or float
+        "auto" smooths by how sparse the data is. A number is added to every count.
+    end : bool
+        Also learn how likely a sequence is to end in each state.
+    context : int, optional
+        How many earlier symbols an emission depends on.
+    order : {1, 2}
+        How many earlier states a transition depends on.
+    symbols : list of str
+        Symbols for the model, which the data need not hold.
+    missing : list of str
+        Tokens that stand for a missing observation.
+    weights : list of float, optional
+        How many times each sequence counts.
+
+    Returns
+    -------
+    Model
+        Its states are the labels.
+
+    Examples
+    --------
+    >>> words = [["dogs", "bark"], ["cats", "sleep"]]
+    >>> tagger = hmmcli.train_supervised(words, [["N", "V"], ["N", "V"]])
+    >>> hmmcli.decode(tagger, [["cats", "bark"]]).paths
+    [['N', 'V']]
+    """
     batch = as_batch(data, None, labels, weights)
     if batch.labels is None:
         raise UserError(
