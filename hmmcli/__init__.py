@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hmmcli.display.plotting import plot as plot
     from hmmcli.errors import Note as Note
     from hmmcli.errors import UserError as UserError
     from hmmcli.formats.model_files import load as load
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
     from hmmcli.inference.prediction import Prediction as Prediction
     from hmmcli.inference.prediction import predict as predict
     from hmmcli.inference.sampling import sample as sample
+    from hmmcli.inference.score import Score as Score
+    from hmmcli.inference.score import score as score
+    from hmmcli.inference.trace import Trace as Trace
+    from hmmcli.inference.trace import trace as trace
     from hmmcli.model import Model as Model
     from hmmcli.model.validation import make_model as make_model
     from hmmcli.training.fit import Fit as Fit
@@ -44,6 +49,11 @@ _HOMES = {
     "predict": "inference.prediction",
     "classify": "inference.classification",
     "sample": "inference.sampling",
+    "score": "inference.score",
+    "Score": "inference.score",
+    "trace": "inference.trace",
+    "Trace": "inference.trace",
+    "plot": "display.plotting",
     "train_supervised": "training.supervised.train",
     "train_em": "training.unsupervised",
     "Evaluation": "inference.evaluation",

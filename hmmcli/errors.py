@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterable
+from importlib.util import find_spec
 from math import inf
 from typing import NamedTuple
 
@@ -137,3 +138,9 @@ def check_range(option: str, value: float, least: float, most: float = inf) -> N
     bounds = f"of {least:g} or more" if most == inf else f"from {least:g} to {most:,.0f}"
     flag = "--" + option.replace("_", "-")
     raise UserError(f"{flag} cannot be {value}", f"Give a {kind} {bounds}.")
+
+
+def need_extra(module: str, extra: str, option: str) -> None:
+    if find_spec(module) is None:
+        remedy = f'In hmmcli\'s source folder, run: pip install ".[{extra}]"'
+        raise UserError(f"{option} needs {module}, which is not installed", remedy)

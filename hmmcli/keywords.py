@@ -21,6 +21,8 @@ _PHRASES = {
     "--channel": "a map of paths",
     "--labels FILE.bed": 'labels="FILE.bed"',
     "--no-header": "header=False",
+    "--plot-range": "positions=",
+    "--plot-sequence": "sequence=",
     "--trace": "`trace`",
 }
 _QUOTE_OR_PHRASE = re.compile("|".join([_QUOTED, *map(re.escape, _PHRASES)]))

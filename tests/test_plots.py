@@ -85,7 +85,7 @@ def test_any_installed_font_with_the_characters_is_used(figures, monkeypatch):
 
 
 def test_a_plot_without_matplotlib_says_how_to_get_it(monkeypatch):
-    monkeypatch.setattr("hmmcli.cli.options.find_spec", lambda name: None)
+    monkeypatch.setattr("hmmcli.errors.find_spec", lambda name: None)
     assert 'pip install ".[plot]"' in refused("show", general(), "--plot", "a.png")
 
 

@@ -31,7 +31,7 @@ from hmmcli.formats.writers import OWN_WRITERS, written_as
 from hmmcli.inference import decoding
 from hmmcli.inference.decoding import Method
 from hmmcli.inference.paths import Decoding
-from hmmcli.inference.scoring import Score
+from hmmcli.inference.scoring import Scorer
 from hmmcli.inference.summaries import DecodingSummary, improbable_note
 from hmmcli.model import Model
 from hmmcli.option_types import Seed, UseLabels
@@ -139,26 +139,23 @@ def decode(
     options.check_model(model, destination.format)
     summary = DecodingSummary()
     warnings.simplefilter("ignore", Note)  # `_conclude` gives one note for all the batches
-    score = Score(model) if options.score else None
-    decoder = partial(
-        decoding.decode,
-        model,
-        method=options.method,
-        use_labels=options.use_labels,
-        missing=source.missing_tokens,
-        unknown=unknown,
-        jobs=runtime.jobs,
-    )
+    score = Scorer(model) if options.score else None
 
     def results(batches: Iterable[Batch]) -> Iterator[Decoding]:
         for batch in batches:
-            result = decoder(
+            result = decoding.decode(
+                model,
                 batch,
+                method=options.method,
                 posteriors=options.posteriors,
                 top=options.top,
                 sample=options.sample,
                 state=options.state,
                 seed=options.seed,
+                use_labels=options.use_labels,
+                missing=source.missing_tokens,
+                unknown=unknown,
+                jobs=runtime.jobs,
             )
             summary.add(result)
             plotting.add(result)
@@ -184,7 +181,7 @@ def decode(
     batches = source.batches(reading, runtime, label, cells_a_token=options.cells_a_token(model))
     with closing(batches):
         _write(destination, results(batches), fields, options)
-    plotting.draw(model, decoder, runtime.note)
+    plotting.draw(runtime)
     _conclude(summary, fields(), options, runtime)
 
 

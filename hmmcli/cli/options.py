@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from math import isfinite
 from typing import Annotated, Any
 from unicodedata import normalize
@@ -14,7 +13,7 @@ import typer
 from rich.text import Text
 
 from hmmcli.display.tables import Printable, draw, error_console
-from hmmcli.errors import UncompiledWarning, UserError, quoted
+from hmmcli.errors import UncompiledWarning, UserError, need_extra, quoted
 from hmmcli.formats import files
 from hmmcli.text import visible
 
@@ -82,12 +81,6 @@ def names_in(lists: Iterable[str] | None) -> list[str]:
         else:
             names += [name.strip() for name in text.split(",")]
     return [normalize("NFC", name) for name in names if name]
-
-
-def need_extra(module: str, extra: str, option: str) -> None:
-    if find_spec(module) is None:
-        remedy = f'In hmmcli\'s source folder, run: pip install ".[{extra}]"'
-        raise UserError(f"{option} needs {module}, which is not installed", remedy)
 
 
 def check_outputs(inputs: list[str], output: str | None, plot: str | None = None) -> None:

@@ -64,9 +64,10 @@ def show(
     else:
         _describe(destination, model, profiles)
     if plot:
+        from hmmcli.display.plots import save_figure
         from hmmcli.display.plots.model import plot_model
 
-        plot_model(plot, model, profiles, runtime.note)
+        save_figure(plot_model(model, profiles, runtime.note), plot)
 
 
 def _describe(

@@ -21,7 +21,6 @@ from hmmcli.cli.options import (
     Trace,
     TrainedPath,
     check_outputs,
-    need_extra,
     option,
 )
 from hmmcli.cli.training_output import ReportFormat, report_destination
@@ -29,7 +28,7 @@ from hmmcli.data.sequences import Batch
 from hmmcli.display.progress import live
 from hmmcli.display.tables import error_console
 from hmmcli.display.training import Monitor
-from hmmcli.errors import UserError
+from hmmcli.errors import UserError, need_extra
 from hmmcli.formats.model_files import check_room, save
 from hmmcli.formats.readers import check_intervals, read_all
 from hmmcli.formats.readers.options import ReadOptions
@@ -122,9 +121,10 @@ def train_em(
         for note in fit.notes():
             runtime.note(note)
     if plot:
+        from hmmcli.display.plots import save_figure
         from hmmcli.display.plots.training import plot_training
 
-        plot_training(plot, fit, runtime.note)
+        save_figure(plot_training(fit, runtime.note), plot)
     if unfinished:
         raise CheckFailed(f"no convergence in {options.max_iter:,} iterations.\n{advice}")
 

@@ -1,10 +1,15 @@
 """How probable each state is at each token: γ, by forward-backward."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
+
 from hmmcli.arrays import Floats
+from hmmcli.data.encoding import Encoded
 from hmmcli.data.python import Data
+from hmmcli.engine import posteriors as forward_backward
 from hmmcli.inference.decoding import encode_for_decoding, gamma_of
 from hmmcli.model import Model
 
@@ -55,3 +60,12 @@ def posteriors(
     )
     gamma = gamma_of(encoded, encoded.problem(jobs))
     return [gamma[first:stop] for first, stop in pairwise(encoded.batch.offsets.tolist())]
+
+
+def gamma_of_one(encoded: Encoded, index: int, jobs: int | None) -> Floats:
+    """The posteriors of one of the sequences, as position × state."""
+    whole = encoded.problem(jobs)
+    alone = replace(whole, sequences=whole.sequences.select(np.array([index])))
+    gamma = forward_backward.posteriors(alone, keeps_gamma=True).gamma
+    assert gamma is not None
+    return gamma

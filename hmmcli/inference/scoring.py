@@ -122,7 +122,7 @@ class _SpanCounts:
         return _by_name("type", self.right, self.predicted, self.labelled)
 
 
-class Score:
+class Scorer:
     """Of decoded states, and of the spans that they mark."""
 
     def __init__(self, model: Model) -> None:

@@ -1,8 +1,9 @@
-"""Plots. Only `--plot` imports this package, and with it matplotlib."""
+"""Plots. Only `--plot` and `plot` import this package, and with it matplotlib."""
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BytesIO
 
 import matplotlib
 from matplotlib import font_manager
@@ -19,6 +20,8 @@ ORANGE = "#dd6b20"
 GREY = "#a0aec0"
 _FONT = "DejaVu Sans"
 _LONGEST_LABEL = 16
+_FILE_DPI = 150
+_NOTEBOOK_DPI = 100
 _STYLE = {
     "font.family": _FONT,
     "font.size": 9,
@@ -37,23 +40,43 @@ def label(text: str) -> str:
     return name(text, most=_LONGEST_LABEL).plain
 
 
+class NotebookFigure(Figure):
+    """Shows itself in a notebook. pyplot does not know of it, and so never shows it again."""
+
+    def _repr_png_(self) -> bytes:
+        stream = BytesIO()
+        with _styled():
+            self.savefig(stream, format="png", dpi=_NOTEBOOK_DPI)
+        return stream.getvalue()
+
+
 @contextmanager
-def drawing(path: str, width: float, height: float, notify: Notify) -> Iterator[Figure]:
-    """A figure of so many inches, which is saved when the block ends."""
-    kind = files.split_extension(path)[1].removeprefix(".")
+def _styled() -> Iterator[None]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type,unused-ignore]
         warnings.simplefilter("ignore")  # such as one for each absent glyph
-        figure = Figure((width, height), dpi=150, layout="constrained")
+        yield
+
+
+@contextmanager
+def drawing(width: float, height: float, notify: Notify) -> Iterator[Figure]:
+    """A figure of so many inches, whose texts get their fonts when the block ends."""
+    with _styled():
+        figure = NotebookFigure((width, height), dpi=_FILE_DPI, layout="constrained")
         yield figure
         texts = figure.findobj(Text)
         characters = {char for text in texts for char in text.get_text() if char.isprintable()}
         families, absent = _fonts_for(characters)
         for text in texts:
             text.set_fontfamily(families)
-        with files.replacing(path) as stream:
-            figure.savefig(stream, format=kind, metadata=_UNDATED.get(kind))
     if absent:
-        notify(f"{path}: no installed font has {listed(sorted(absent), most=4)}; try a Noto font")
+        lacking = listed(sorted(absent), most=4)
+        notify(f"no installed font has {lacking} for the plot; try a Noto font")
+
+
+def save_figure(figure: Figure, path: str) -> None:
+    kind = files.split_extension(path)[1].removeprefix(".")
+    with _styled(), files.replacing(path) as stream:
+        figure.savefig(stream, format=kind, metadata=_UNDATED.get(kind))
 
 
 def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:
@@ -68,7 +91,8 @@ def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:
             font = FT2Font(path)
             still_absent = _absent_from(font, absent)
             if still_absent != absent:
-                font_manager.fontManager.addfont(path)
+                if all(known.fname != path for known in font_manager.fontManager.ttflist):
+                    font_manager.fontManager.addfont(path)
                 families.append(font.family_name)
                 absent = still_absent
         if not absent:

@@ -6,6 +6,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
 from matplotlib.patches import StepPatch
 from matplotlib.ticker import MaxNLocator
 
@@ -20,7 +21,6 @@ _PAST_THE_END = -1  # in place of a colour
 
 
 def plot_many(
-    path: str,
     model: Model,
     *,
     states: Ints,
@@ -28,7 +28,7 @@ def plot_many(
     weights: Floats,
     headers: list[str],
     notify: Notify,
-) -> None:
+) -> Figure:
     """A sequence-index plot, sorted so that like paths lie together, and each step's states."""
     colour_of, names = _colours(model, states)
     palette = matplotlib.colormaps["tab10" if len(names) <= 10 else "tab20"](range(len(names)))
@@ -40,13 +40,14 @@ def plot_many(
     image = image[order]
     ticks = np.arange(0, longest, ceil(longest / _MOST_TICKS))
     tick_labels = [label(headers[at]) if at < len(headers) else str(at + 1) for at in ticks]
-    with drawing(path, width=11, height=5, notify=notify) as figure:
+    with drawing(width=11, height=5, notify=notify) as figure:
         left, right = figure.subplots(1, 2, sharex=True)
         _draw_index(left, image, palette)
         bands = _draw_shares(right, image, weights[order], palette)
         for axes in left, right:
             axes.set_xticks(ticks + 1, tick_labels)
         figure.legend(bands, names, loc="outside right center", frameon=False, title="state")
+    return figure
 
 
 def _colours(model: Model, states: Ints) -> tuple[Ints, list[str]]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
 
 from hmmcli.arrays import Floats
 from hmmcli.display.models import busiest
@@ -29,11 +30,11 @@ class _HeatMap(NamedTuple):
     columns: list[str]
 
 
-def plot_model(path: str, model: Model, profiles: Sequence[StateProfile], notify: Notify) -> None:
+def plot_model(model: Model, profiles: Sequence[StateProfile], notify: Notify) -> Figure:
     shown = busiest(profiles, _MOST_CELLS)
     channels = model.channels[:_MOST_CHANNELS]
     if len(channels) < len(model.channels):
-        notify(f"{path}: only the first {len(channels)} channels are drawn")
+        notify(f"only the first {len(channels)} channels are drawn")
     weights = np.zeros(len(model.states))
     weights[shown] = [profiles[at].share + _LEAST_SHARE for at in shown]
     room = max(_MOST_CELLS // len(channels), _LEAST_SYMBOLS)
@@ -44,11 +45,12 @@ def plot_model(path: str, model: Model, profiles: Sequence[StateProfile], notify
     widths = [len(each.columns) + 1 for each in maps]
     inches_wide = min(3 + 0.55 * sum(widths), 16)
     inches_high = min(1.8 + 0.5 * len(shown), 8)
-    with drawing(path, inches_wide, inches_high, notify) as figure:
+    with drawing(inches_wide, inches_high, notify) as figure:
         panels = figure.subplots(1, len(maps), width_ratios=widths, sharey=True)
         for axes, heat_map in zip(panels, maps, strict=True):
             _draw(axes, heat_map, names, is_numbered=sum(widths) <= _MOST_NUMBERED_COLUMNS)
         figure.colorbar(panels[-1].images[0], ax=panels, label="probability", fraction=0.02)
+    return figure
 
 
 def _transitions(model: Model, shown: list[int]) -> _HeatMap:

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
 from hmmcli.arrays import Floats, Ints, look_up, sums_by
@@ -11,6 +12,7 @@ from hmmcli.display.plots import BLUE, GREY, ORANGE, drawing, label
 from hmmcli.display.tables import name
 from hmmcli.errors import Notify
 from hmmcli.inference.paths import Decoding
+from hmmcli.inference.posteriors import gamma_of_one
 from hmmcli.model import group_of
 
 _BINS = 900
@@ -23,9 +25,13 @@ _BAR_BOTTOM = -0.17
 _BAR_TOP = -0.04
 
 
-def plot_one(path: str, decoding: Decoding, part: slice, notify: Notify) -> None:
+def plot_one(
+    decoding: Decoding, index: int, part: slice, *, jobs: int | None, notify: Notify
+) -> Figure:
     """A stretch of one sequence. If it is binned, a bar's depth is the path's share."""
-    assert decoding.posteriors is not None
+    batch = decoding.batch.select(index, index + 1)
+    states = decoding.states[decoding.batch.part(index)]
+    gamma = gamma_of_one(decoding.encoded, index, jobs)
     length = part.stop - part.start
     bounds = np.linspace(0, length, min(length, _BINS) + 1).astype(int)
     bin_starts = bounds[:-1]
@@ -33,21 +39,21 @@ def plot_one(path: str, decoding: Decoding, part: slice, notify: Notify) -> None
     edges = bounds + part.start + 0.5  # positions count from 1, at the middle of a token
 
     groups = code([[group_of(state) for state in decoding.encoded.model.states]])
-    group_on_path = look_up(groups.codes, decoding.states[part])
-    by_state = np.nan_to_num(np.add.reduceat(decoding.posteriors[part], bin_starts))
+    group_on_path = look_up(groups.codes, states[part])
+    by_state = np.nan_to_num(np.add.reduceat(gamma[part], bin_starts))
     by_group = np.array([sums_by(groups.codes, row) for row in by_state])
     tracks = _busiest(by_group)[::-1]  # the first is drawn at the top
 
-    title = f"Sequence {name(decoding.batch.ids[0], most=50).plain}"
+    title = f"Sequence {name(batch.ids[0], most=50).plain}"
     if len(tracks) < len(groups.names):
         title += f", the {len(tracks)} busiest states"
     height = 1.5 + min(0.8 * len(tracks), 6)
-    with drawing(path, width=10, height=height, notify=notify) as figure:
+    with drawing(width=10, height=height, notify=notify) as figure:
         axes = figure.subplots()
         for row, group in enumerate(tracks):
             _draw_posterior(axes, row, edges, by_group[:, group] / bin_sizes)
             on_path = np.add.reduceat(group_on_path == group, bin_starts, dtype=np.int64)
-            if not decoding.has_path[0]:
+            if not decoding.has_path[index]:
                 on_path[:] = 0
             _draw_bar(axes, row, edges, on_path / bin_sizes)
         axes.fill_between([], [], color=ORANGE, label="decoded path")  # for the legend alone
@@ -55,11 +61,12 @@ def plot_one(path: str, decoding: Decoding, part: slice, notify: Notify) -> None
         axes.set_yticks(np.arange(len(tracks)) + 0.3, track_names)
         axes.set(xlim=(edges[0], edges[-1]), ylim=(-0.3, len(tracks) - 0.25))
         if length <= _MOST_NAMED_TOKENS:
-            _name_tokens(axes, decoding.batch, part)
+            _name_tokens(axes, batch, part)
         else:
-            _number_positions(axes, decoding.batch, length)
+            _number_positions(axes, batch, length)
         axes.set_title(title, loc="left")
         axes.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 1), borderpad=0)
+    return figure
 
 
 def _busiest(by_group: Floats) -> Ints:

@@ -1,6 +1,7 @@
 """How each start climbed, and BIC by size."""
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hmmcli.display.plots import BLUE, GREY, ORANGE, drawing
@@ -11,7 +12,7 @@ from hmmcli.training.fit import Fit
 _MARGIN = 0.05  # above and below the curves, as a share of their range
 
 
-def plot_training(path: str, chosen: Fit, notify: Notify) -> None:
+def plot_training(chosen: Fit, notify: Notify) -> Figure:
     sampled_tokens = chosen.attempts[0].sampled_tokens if chosen.attempts else None
     histories = [
         attempt.history for attempt in chosen.attempts if attempt.sampled_tokens == sampled_tokens
@@ -26,13 +27,14 @@ def plot_training(path: str, chosen: Fit, notify: Notify) -> None:
         panels += 1
     if compares_sizes:
         panels += 1
-    with drawing(path, width=2 + 4 * panels, height=4, notify=notify) as figure:
+    with drawing(width=2 + 4 * panels, height=4, notify=notify) as figure:
         axes = figure.subplots(1, panels, squeeze=False)[0]
         _draw_climbs(axes[0], title, histories)
         if sampled_tokens:
             _draw_climbs(axes[1], "The best, on all the data", [chosen.history])
         if compares_sizes:
             _draw_bic(axes[-1], chosen)
+    return figure
 
 
 def _draw_climbs(axes: Axes, title: str, histories: list[list[Iteration]]) -> None:
