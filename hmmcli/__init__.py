@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from hmmcli.inference.trace import Trace as Trace
     from hmmcli.inference.trace import trace as trace
     from hmmcli.model import Model as Model
-    from hmmcli.model.validation import make_model as make_model
+    from hmmcli.model.making import make_model as make_model
     from hmmcli.training.fit import Fit as Fit
     from hmmcli.training.supervised.train import train_supervised as train_supervised
     from hmmcli.training.unsupervised import train_em as train_em
@@ -39,7 +39,7 @@ _HOMES = {
     "UserError": "errors",
     "Note": "errors",
     "Model": "model",
-    "make_model": "model.validation",
+    "make_model": "model.making",
     "load": "formats.model_files",
     "save": "formats.model_files",
     "read": "formats.reading",

@@ -1,17 +1,23 @@
 """A model: names, and tables of probabilities. It is immutable."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import NamedTuple
+from types import EllipsisType
+from typing import TYPE_CHECKING, Literal, NamedTuple
 from unicodedata import is_normalized, normalize
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hmmcli import limits
 from hmmcli.arrays import Floats, Ints
-from hmmcli.errors import counted
+from hmmcli.caching import cached_property
+from hmmcli.errors import counted, quoted
+from hmmcli.model.frozen import Frozen, FrozenDict, read_only
 from hmmcli.model.tables import Shape, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PARTS = ("start", "transitions", "emissions")
 SLIVER = 1e-18  # what a smoothed model keeps for that which it has no reason to expect
@@ -53,14 +59,26 @@ def context_shape(states: int, symbols: int, outcomes: int, depth: int) -> Shape
     return Shape(states, outcomes, depth, alphabet=symbols, backs_off=True)
 
 
-@dataclass(frozen=True, eq=False)
-class Channel:
+@dataclass(frozen=True)
+class Channel(Frozen):
     """One of the things observed at each step. Its outcomes are its symbols, then its classes."""
 
     symbols: tuple[str, ...]
     tables: tuple[Table, ...]  # the plain emissions, those after one symbol, after two, ...
     classes: tuple[str, ...] = ()  # of spelling, for tokens that are not among the symbols
     name: str = ""
+
+    def __post_init__(self) -> None:
+        self._set(
+            symbols=tuple(self.symbols), tables=tuple(self.tables), classes=tuple(self.classes)
+        )
+
+    def __repr__(self) -> str:
+        title = f"Channel {quoted(self.name)}" if self.name else "Channel"
+        return f"<{title}: {counted(len(self.symbols), 'symbol')}>"
+
+    def __dir__(self) -> list[str]:
+        return ["classes", "context", "emissions", "name", "symbols"]
 
     @property
     def outcomes(self) -> int:
@@ -77,23 +95,63 @@ class Channel:
         shape = self.tables[0].shape
         remedy = "Save the model, and read its listed entries."
         limits.check_numbers(shape.states * shape.outcomes, "the emission matrix", remedy)
-        return self.tables[0].matrix()
+        return read_only(self.tables[0].matrix())
 
     @cached_property
     def symbol_numbers(self) -> dict[str, int]:
         """Tokens are read in composed form. If a symbol is in both forms, that one wins."""
         numbers = {symbol: at for at, symbol in enumerate(self.symbols)}
         if is_normalized("NFC", "\n".join(self.symbols)):  # as nearly always, and quick to see
-            return numbers
-        return {normalize("NFC", symbol): at for symbol, at in numbers.items()} | numbers
+            return FrozenDict(numbers)
+        composed = {normalize("NFC", symbol): at for symbol, at in numbers.items()}
+        return FrozenDict(composed | numbers)
 
     @cached_property
     def class_numbers(self) -> dict[str, int]:
-        return {name: at for at, name in enumerate(self.classes, len(self.symbols))}
+        return FrozenDict((name, at) for at, name in enumerate(self.classes, len(self.symbols)))
 
 
-@dataclass(frozen=True, eq=False)
-class Model:
+@dataclass(frozen=True)
+class Model(Frozen):
+    """A discrete hidden Markov model, from `load`, `make_model` or a trainer.
+
+    It cannot be changed, so threads may share it; `replace` makes a changed copy. Two models are
+    equal if their names, probabilities and settings are exactly so, whatever their `training`.
+
+    Attributes
+    ----------
+    states, symbols : tuple of str
+        The names, in the order of the arrays.
+    start : array of shape (states,)
+    transitions : array of shape (states, states)
+        A row for each state that is left.
+    emissions : array of shape (states, symbols + classes)
+    end : array of shape (states,), or None
+    classes : tuple of str
+        The spelling classes, which take tokens that are not among the symbols.
+    channels : tuple
+        Each has a `name`, `symbols`, `classes` and `emissions`. The model's own are the first's.
+    order, context : int
+        How many states a transition depends on, and how many earlier symbols an emission does.
+    min_stay, fixed, tied
+        The constraints, as in a model file.
+    reads_characters : bool
+        Whether each character of a text is a token.
+    training : mapping
+        The record of how it was trained.
+
+    Examples
+    --------
+    >>> import hmmcli
+    >>> model = hmmcli.load("samples/casino.yaml")
+    >>> model.states
+    ('fair', 'loaded')
+    >>> model.transitions.tolist()
+    [[0.95, 0.05], [0.1, 0.9]]
+    >>> model == hmmcli.load("samples/casino.yaml")
+    True
+    """
+
     states: tuple[str, ...]
     state_tables: Mapping[Key, Table]  # START and TRANSITIONS; perhaps WIDER or SECOND_ORDER
     channels: tuple[Channel, ...]
@@ -103,12 +161,156 @@ class Model:
     reads_characters: bool = False
     mixed_words: tuple[str, ...] | None = None  # see `alphabets/latin_runs.py`
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    training: Mapping[str, str] = field(default_factory=dict)
+    training: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    def __post_init__(self) -> None:
+        self._set(
+            states=tuple(self.states),
+            state_tables=FrozenDict(self.state_tables),
+            channels=tuple(self.channels),
+            min_stay=FrozenDict(self.min_stay),
+            fixed=tuple(map(tuple, self.fixed)),
+            tied=tuple(map(tuple, self.tied)),
+            mixed_words=None if self.mixed_words is None else tuple(self.mixed_words),
+            columns=FrozenDict((option, tuple(names)) for option, names in self.columns.items()),
+            training=FrozenDict(self.training),
+        )
+
+    def __hash__(self) -> int:
+        """Of enough to tell most models apart, and little enough to be quick."""
+        return hash((self.states, *self.start.tolist()))
+
+    def __dir__(self) -> list[str]:
+        """What tab completion offers. The rest serves this package."""
+        return [
+            *("states", "symbols", "classes", "channels", "order", "context", "reads_characters"),
+            *("start", "transitions", "emissions", "end", "min_stay", "fixed", "tied", "training"),
+            *("leaving", "replace", "to_pandas"),
+        ]
 
     def __repr__(self) -> str:
         states = counted(len(self.states), "state")
         symbols = counted(sum(len(channel.symbols) for channel in self.channels), "symbol")
         return f"<Model: {states}, {symbols}>"
+
+    def _repr_html_(self) -> str:
+        from hmmcli.model.in_notebook import model_html
+
+        return model_html(self)
+
+    def replace(
+        self,
+        *,
+        states: Iterable[str | int] | None = None,
+        symbols: Iterable[str | int] | None = None,
+        start: ArrayLike | None = None,
+        transitions: ArrayLike | None = None,
+        emissions: ArrayLike | None = None,
+        end: ArrayLike | EllipsisType | None = ...,
+        channel: str | None = None,
+        min_stay: Mapping[str, int] | None = None,
+        fixed: Iterable[Iterable[str]] | None = None,
+        tied: Iterable[Iterable[str]] | None = None,
+        reads_characters: bool | None = None,
+    ) -> "Model":
+        """Make a checked copy with these parts changed. All else, such as contexts, is kept.
+
+        Arrays are read as by `make_model`, so a Series or DataFrame goes by its labels. Those, and
+        any constraints that are given, use the new names.
+
+        Parameters
+        ----------
+        states, symbols : iterable of str or int, optional
+            New names, in the old order; nothing is reordered, and the constraints follow. Another
+            number of names needs new arrays too.
+        start : array of shape (states,), optional
+        transitions : array of shape (states, states), optional
+            Those of the first order. Second-order rows are kept, and back off to these.
+        emissions : array of shape (states, symbols + classes), optional
+            Those without a context. Rows after a context are kept, and back off to these.
+        end : array of shape (states,) or None, optional
+            With its row of transitions, each sums to 1. None removes them.
+        channel : str, optional
+            Whose `symbols` and `emissions` these are; by default, the first channel's.
+        min_stay : mapping of str to int, optional
+            Tokens in a state before it may be left. `{}` removes them all.
+        fixed : list of lists of str, optional
+            What training keeps, such as `[["start"], ["emissions", "fair"]]`.
+        tied : list of lists of str, optional
+            Groups of states whose emissions are, and stay, equal.
+        reads_characters : bool, optional
+            Whether each character of a text is a token.
+
+        Returns
+        -------
+        Model
+            A row that sums to within 0.01 of 1 is rescaled, with a `Note`. Others raise
+            `UserError`.
+
+        Examples
+        --------
+        >>> import hmmcli
+        >>> model = hmmcli.load("samples/cpg.yaml")
+        >>> changed = model.replace(start=[0.5, 0.5], min_stay={"island": 200})
+        >>> changed.start.tolist(), changed.context
+        ([0.5, 0.5], 1)
+        >>> changed.replace(states=["CpG", "other"]).min_stay
+        {'CpG': 200}
+        """
+        from hmmcli.model import labelled, making, replacing
+
+        number = labelled.channel_number(self, channel)
+        model = self
+        if states is not None:
+            model = replacing.with_states(model, states)
+        if symbols is not None:
+            model = replacing.with_symbols(model, number, symbols)
+        if start is not None:
+            model = replacing.with_start(model, start)
+        if transitions is not None or end is not ...:
+            model = replacing.with_transitions(model, self, transitions, end)
+        if emissions is not None:
+            model = replacing.with_emissions(model, number, emissions)
+        if min_stay is not None:
+            model = replace(model, min_stay=replacing.stays_of(min_stay))
+        if fixed is not None:
+            model = replace(model, fixed=replacing.lists_of_names("fixed", fixed))
+        if tied is not None:
+            model = replace(model, tied=replacing.lists_of_names("tied", tied))
+        if reads_characters is not None:
+            model = replace(model, reads_characters=bool(reads_characters))
+        replacing.check_sizes(model)
+        return making.checked(model)
+
+    def to_pandas(
+        self,
+        part: Literal["start", "transitions", "emissions", "end"],
+        *,
+        channel: str | None = None,
+    ) -> "pd.DataFrame | pd.Series":
+        """Give one part with its labels, as a copy that you may edit and pass to `replace`.
+
+        Parameters
+        ----------
+        part : "start", "transitions", "emissions" or "end"
+        channel : str, optional
+            Whose emissions; by default, the first channel's.
+
+        Returns
+        -------
+        pandas.DataFrame or pandas.Series
+            A row for each state. A spelling class's column has a name such as `<unknown any>`.
+
+        Examples
+        --------
+        >>> import hmmcli
+        >>> model = hmmcli.load("samples/boxes.yaml")
+        >>> model.to_pandas("emissions").loc["box3"].to_dict()
+        {'red': 0.7, 'white': 0.3}
+        """
+        from hmmcli.model.labelled import part_as_pandas
+
+        return part_as_pandas(self, part, channel)
 
     @property
     def tables(self) -> dict[Key, Table]:
@@ -153,18 +355,20 @@ class Model:
 
     @property
     def start(self) -> Floats:
-        return self.state_tables[START].matrix()[0]
+        return read_only(self.state_tables[START].matrix()[0])
 
     @property
     def transitions(self) -> Floats:
         """From × to, in full, at first order."""
         size = len(self.states)
         limits.check_numbers(size**2, "the transition matrix", "Take some rows with `leaving`.")
-        return self.leaving()[:, :size]
+        return read_only(self.leaving()[:, :size])
 
     @property
     def end(self) -> Floats | None:
-        return self.state_tables[TRANSITIONS].column(len(self.states)) if self.has_end else None
+        if not self.has_end:
+            return None
+        return read_only(self.state_tables[TRANSITIONS].column(len(self.states)))
 
     @property
     def symbols(self) -> tuple[str, ...]:

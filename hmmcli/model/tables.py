@@ -12,6 +12,7 @@ import numpy as np
 
 from hmmcli.arrays import Floats, Ints, offsets_of, places_in, ranges, sums_by
 from hmmcli.caching import cached_property
+from hmmcli.model.frozen import Frozen, read_only
 
 NO_HISTORY = -1
 _ALWAYS_DENSE = 1 << 16  # entries; listing so few would save nothing
@@ -76,7 +77,7 @@ class Matches(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class Cells(Frozen):
     """Which entries a table has. Training changes the numbers, and never this.
 
     Rows are in order of history and then state, and a row's entries in order of column.
@@ -87,6 +88,15 @@ class Cells:
     row_states: Ints
     offsets: Ints  # where each row's entries begin, and where the last row's stop
     listed_columns: Ints | None  # None in a dense table, whose rows have every column
+
+    def __post_init__(self) -> None:
+        self._set(
+            row_histories=read_only(self.row_histories),
+            row_states=read_only(self.row_states),
+            offsets=read_only(self.offsets),
+        )
+        if self.listed_columns is not None:
+            self._set(listed_columns=read_only(self.listed_columns))
 
     @classmethod
     def dense(cls, shape: Shape) -> "Cells":
@@ -105,7 +115,7 @@ class Cells:
 
     @cached_property
     def lengths(self) -> Ints:
-        return np.diff(self.offsets)
+        return read_only(np.diff(self.offsets))
 
     @property
     def rows(self) -> Ints:
@@ -188,11 +198,27 @@ class Cells:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Table(Frozen):
     """Probabilities, or counts that lie as they do."""
 
     cells: Cells
     numbers: Floats  # flat, a row after another
+
+    def __post_init__(self) -> None:
+        self._set(numbers=read_only(self.numbers))
+
+    def __eq__(self, other: object) -> bool:
+        """By the entries, whether they are held dense or listed."""
+        if not isinstance(other, Table):
+            return NotImplemented
+        if self.shape != other.shape:
+            return False
+        if self.cells.is_dense and other.cells.is_dense:  # listing them would take far more memory
+            return np.array_equal(self.numbers, other.numbers)
+        return all(map(np.array_equal, self.entries(), other.entries()))
+
+    def __hash__(self) -> int:
+        return hash(self.shape)
 
     @classmethod
     def of_matrix(cls, matrix: Floats) -> "Table":

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from hmmcli import limits
 from hmmcli.alphabets import spelling
-from hmmcli.arrays import Floats, sums_by
-from hmmcli.errors import Notify, UserError, counted, quoted, suggestion, warn
-from hmmcli.model import SECOND_ORDER, START, TRANSITIONS, WIDER, Channel, Key, Model
+from hmmcli.arrays import sums_by
+from hmmcli.errors import Notify, UserError, counted, quoted, suggestion
+from hmmcli.model import SECOND_ORDER, START, WIDER, Key, Model
 from hmmcli.model.constraints import fixed_by, unequally_tied_state
 from hmmcli.model.tables import Table
 
@@ -33,42 +32,6 @@ def check_names(key: str, names: Sequence[str], locate: Locate) -> None:
         raise UserError(f"{key} has {quoted(name)} twice", "Remove or rename one.", where)
 
 
-def make_model(
-    states: Sequence[str],
-    symbols: Sequence[str],
-    start: ArrayLike,
-    transitions: ArrayLike,
-    emissions: ArrayLike,
-    end: ArrayLike | None = None,
-) -> Model:
-    """A plain model from arrays, which are copied and checked as a file's would be."""
-    size = len(states)
-    limits.check_model_size(size, len(symbols))
-    starting = _copied("start", start, (size,))
-    leaving = _copied("transitions", transitions, (size, size))
-    emitting = _copied("emissions", emissions, (size, len(symbols)))
-    if end is not None:
-        leaving = np.column_stack([leaving, _copied("end", end, (size,))])
-    model = Model(
-        states=tuple(map(str, states)),
-        state_tables={START: Table.of_matrix(starting), TRANSITIONS: Table.of_matrix(leaving)},
-        channels=(Channel(tuple(map(str, symbols)), (Table.of_matrix(emitting),)),),
-    )
-    return validated(model, lambda key, row: "", warn)
-
-
-def _copied(key: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
-    problem = f"{key} is not an array of numbers of shape {shape}"
-    error = UserError(problem, "Give a row for each state.")
-    try:
-        array = np.array(values, np.float64, order="C")
-    except (TypeError, ValueError):
-        raise error from None
-    if array.shape != shape:
-        raise error
-    return array
-
-
 def validated(model: Model, locate: Locate, notify: Notify) -> Model:
     """The model with nearly right rows rescaled, or an error. Shapes are the reader's to check."""
     check_names("states", model.states, locate)
@@ -85,13 +48,6 @@ def validated(model: Model, locate: Locate, notify: Notify) -> Model:
     model = model.with_tables(tables)
     _check_fixed(model, locate)
     _check_tied(model, locate)
-    return read_only(model)
-
-
-def read_only(model: Model) -> Model:
-    """An edit in place would not reach what has been prepared from the model."""
-    for table in model.tables.values():
-        table.numbers.flags.writeable = False
     return model
 
 

@@ -17,7 +17,6 @@ from hmmcli.engine.forward import forward
 from hmmcli.errors import Notify, warn
 from hmmcli.model import Model
 from hmmcli.model.parameters import Parameters
-from hmmcli.model.validation import read_only
 from hmmcli.training.em import priors
 from hmmcli.training.em.baum_welch import Rules, Run, Start, Stop, Watch
 from hmmcli.training.em.corpus import Corpus
@@ -213,7 +212,7 @@ class Training:
         for model in self.models:
             self.finished.append(self._fit(model, see))
         best = best_size(self.finished)
-        return replace(best, model=read_only(best.model), sizes=self.finished)
+        return replace(best, sizes=self.finished)
 
     def best_so_far(self) -> Fit | None:
         """By BIC where several sizes have been tried. Its model fits all the data."""

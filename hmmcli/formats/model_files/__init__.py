@@ -26,7 +26,26 @@ def check_model_name(path: str) -> None:
 
 
 def load(path: "str | os.PathLike[str]", notify: Notify = warn) -> Model:
-    """A model from YAML or `.npz`. `notify` hears of rows that were rescaled."""
+    """Read a model from its file, and check it.
+
+    Parameters
+    ----------
+    path : str or path
+        A NumPy file if it ends in `.npz`, and otherwise YAML, which may be compressed.
+    notify : function of a str, optional
+        Hears of rows that were rescaled to sum to 1. By default, each is a `Note` warning.
+
+    Returns
+    -------
+    Model
+        A fault in the file raises `UserError`, whose `where` gives the place.
+
+    Examples
+    --------
+    >>> import hmmcli
+    >>> hmmcli.load("samples/boxes.yaml")
+    <Model: 3 states, 2 symbols>
+    """
     path = os.fspath(path)
     if is_npz(path):
         from hmmcli.formats.model_files.npz_reader import read_npz_model
@@ -46,7 +65,29 @@ def load(path: "str | os.PathLike[str]", notify: Notify = warn) -> Model:
 
 
 def save(model: Model, path: "str | os.PathLike[str]") -> None:
-    """As `.npz` if the path ends so, and otherwise as YAML. An old file is replaced whole."""
+    """Write a model to a file, from which `load` gives an equal one.
+
+    Parameters
+    ----------
+    model : Model
+    path : str or path
+        A NumPy file if it ends in `.npz`, and otherwise YAML.
+
+    Returns
+    -------
+    None
+        An old file is replaced whole, or on an error left as it was.
+
+    Examples
+    --------
+    >>> import hmmcli
+    >>> model = hmmcli.load("samples/boxes.yaml")
+    >>> hmmcli.save(model, "boxes.npz")
+    >>> hmmcli.load("boxes.npz") == model
+    True
+    """
+    if not isinstance(model, Model):
+        raise UserError("this is not a model", "Call save(model, path). A fit has a `.model`.")
     check_model_name(path := os.fspath(path))
     for channel in model.channels:  # whatever is saved must load
         held_in_full = channel.outcomes if channel.tables[0].cells.is_dense else 1

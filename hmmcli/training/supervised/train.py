@@ -16,7 +16,6 @@ from hmmcli.data.sequences import UNLABELLED, Batch
 from hmmcli.errors import Notify, UserError, check_list, check_range, listed, quoted, warn
 from hmmcli.inference.columns import whole
 from hmmcli.model import Model
-from hmmcli.model.validation import read_only
 from hmmcli.training.supervised.counting import LabelCounts, Tally, count
 from hmmcli.training.supervised.emissions import counted_channel
 from hmmcli.training.supervised.grammar import grammar_of
@@ -285,7 +284,7 @@ def _learnt(
     has_end = options.end or (could_leave_span_open and not tagger)
     model = _estimated(like, counts, options, grammar, has_end=has_end)
     _note_gaps(model, counts, options, notify)
-    return Counted(read_only(model), counts, sequences=sum(map(len, batches)))
+    return Counted(model, counts, sequences=sum(map(len, batches)))
 
 
 def _in_order(labels: Collection[str], source: str) -> tuple[str, ...]:
