@@ -86,17 +86,14 @@ def _few_labels(data):
     )
     for name, (train, test, *flags) in TAGGING.items():
         options = {"input_format": "columns", "state_column": 2} if flags else {}
-        batch = read(data / "tagging" / train, needs_labels=True, **options)
-        for path, first, stop in ("few.tagged", 0, 100), ("raw.txt", 100, len(batch)):
-            parts = map(batch.part, range(first, stop))
-            pairs = (
-                zip(batch.tokens.texts(part), batch.labels.texts(part), strict=True)
-                for part in parts
-            )
-            lines = (
-                " ".join(word if first else f"{word}/{tag}" for word, tag in each) for each in pairs
-            )
-            Path(path).write_text("\n".join(lines), encoding="utf-8")
+        sentences = read(data / "tagging" / train, needs_labels=True, **options)
+        few = sentences[:100]
+        tagged = (
+            " ".join(f"{word}/{tag}" for word, tag in zip(words, tags, strict=True))
+            for words, tags in zip(few, few.labels, strict=True)
+        )
+        Path("few.tagged").write_text("\n".join(tagged), encoding="utf-8")
+        Path("raw.txt").write_text("\n".join(map(" ".join, sentences[100:])), encoding="utf-8")
         hmmcli("train-supervised", "few.tagged", "-o", "few.yaml")
         hmmcli("train-em", "few.tagged", "raw.txt", "--use-labels", "-o", "both.yaml")
         scores = (

@@ -24,7 +24,7 @@ def _shapes(data):
         symbols, sequences = shapes.read_real(data / path, **options)
         name, model = (
             f"`{Path(path).name}`, {states} states",
-            shapes.random_model(states, symbols, kind),
+            shapes.random_model(states, len(symbols), kind),
         )
         yield name, model, sequences
         if "dna" not in path:  # tiny probabilities could be slow, or need log space
@@ -34,15 +34,12 @@ def _shapes(data):
                 sequences,
             )
     brown = hmmcli.read(data / "tagging/brown.txt.gz", input_format="tagged", needs_labels=True)
-    model, part = (
-        hmmcli.train_supervised(brown, smoothing="none"),
-        brown.select(0, _BROWN_SENTENCES),
-    )
-    numbers = np.array([model.channels[0].symbol_numbers[name] for name in part.tokens.names])
+    model = hmmcli.train_supervised(brown, smoothing="none")
+    numbers = model.channels[0].symbol_numbers
     yield (
         f"{_BROWN_SENTENCES} sentences of Brown, 472 tags",
         model,
-        np.split(numbers[part.tokens.codes], part.offsets[1:-1]),
+        [np.array([numbers[word] for word in words]) for words in brown[:_BROWN_SENTENCES]],
     )
 
 

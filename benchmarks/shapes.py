@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 import hmmcli
+from hmmcli.data.python import as_batch
 from hmmcli.inference.sampling import samples
 
 KINDS = ("dense", "sticky", "banded", "ring", "blocks", "left-to-right", "profile", "gene")
@@ -104,7 +105,7 @@ def write_fasta(path, length, seed=0):
 
 def read_real(path, **options):
     """A real file's symbols, and its sequences as arrays of their numbers."""
-    batch = hmmcli.read(path, **options)
+    batch = as_batch(hmmcli.read(path, **options))
     return batch.tokens.names, np.split(batch.tokens.codes.astype(np.int64), batch.offsets[1:-1])
 
 

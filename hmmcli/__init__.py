@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hmmcli.data.dataset import Sequences as Sequences
+    from hmmcli.data.indices import Indices as Indices
     from hmmcli.display.plotting import plot as plot
     from hmmcli.errors import Note as Note
     from hmmcli.errors import UserError as UserError
@@ -42,6 +44,8 @@ _HOMES = {
     "make_model": "model.making",
     "load": "formats.model_files",
     "save": "formats.model_files",
+    "Sequences": "data.dataset",
+    "Indices": "data.indices",
     "read": "formats.reading",
     "evaluate": "inference.evaluation",
     "decode": "inference.decoding",

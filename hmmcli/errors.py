@@ -118,6 +118,14 @@ def suggestion(typed: str, choices: Iterable[str]) -> str:
     return f"Choose from {listed(folded.values(), most=_MOST_CHOICES)}."
 
 
+def require_pandas() -> None:
+    try:
+        import pandas  # noqa: F401
+    except ImportError:
+        problem = "to_pandas() needs pandas, which is not installed"
+        raise UserError(problem, "Run: pip install pandas") from None
+
+
 def check_choice(option: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise UserError(f"{option} cannot be {quoted(str(value))}", suggestion(str(value), choices))

@@ -15,6 +15,7 @@ from hmmcli.caching import cached_property
 from hmmcli.data.evidence import problem_of
 from hmmcli.data.observations import Observations
 from hmmcli.data.sequences import EITHER, MISSING, UNLABELLED, Batch, Coded
+from hmmcli.data.tokens import spellings
 from hmmcli.engine.problem import Problem
 from hmmcli.errors import UserError, check_choice, counted, listed, quoted, suggestion
 from hmmcli.model import Channel, Model, group_of
@@ -133,10 +134,11 @@ def observations_of_numbers(
     return observations.over(observations.sequences)
 
 
-def missing_tokens(missing: Iterable[str]) -> set[str]:
-    if isinstance(missing, str):
+def missing_tokens(missing: object) -> set[str]:
+    """The names of one value or several, and that of an empty cell."""
+    if isinstance(missing, str) or not isinstance(missing, Iterable):
         missing = [missing]
-    return {MISSING} | {normalize("NFC", token) for token in missing}
+    return {MISSING}.union(*map(spellings, missing))
 
 
 def _by_channel(model: Model, batch: Batch) -> list[Coded]:

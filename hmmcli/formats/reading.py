@@ -3,16 +3,23 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unicodedata import normalize
 
 from hmmcli.alphabets.spans import WORD_STATES
-from hmmcli.data.python import joined
-from hmmcli.data.sequences import Batch
-from hmmcli.errors import check_choice
+from hmmcli.data.dataset import Sequences
+from hmmcli.data.regrouping import joined
+from hmmcli.data.tokens import is_frame
+from hmmcli.errors import UserError, check_choice, warn
 from hmmcli.formats import readers
 from hmmcli.formats.readers.options import InputFormat, ReadOptions
 from hmmcli.model import Model
+
+if TYPE_CHECKING:
+    import pandas
+
+FilePath = str | os.PathLike[str]
+Column = str | int  # a name, or a number from 1
 
 
 def for_model(
@@ -46,34 +53,130 @@ def _plain_format(options: ReadOptions, *, reads_characters: bool) -> InputForma
 
 
 def read(
-    path: "str | os.PathLike[str] | Mapping[str, str | os.PathLike[str]]",
+    path: "FilePath | pandas.DataFrame | Mapping[str, FilePath]",
     model: Model | None = None,
     *,
     input_format: str | None = None,
-    token_column: str | int | Sequence[str | int] = (),
-    **options: Any,
-) -> Batch:
-    """A file's sequences, or those of a file for each channel, with any labels and weights.
+    encoding: str = "utf-8",
+    token_column: Column | Sequence[Column] = (),
+    state_column: Column | None = None,
+    id_column: Column | None = None,
+    time_column: Column | None = None,
+    weight_column: Column | None = None,
+    class_column: Column | None = None,
+    columns: str | None = None,
+    header: bool | None = None,
+    labels: FilePath | None = None,
+    bin_size: int | None = None,
+    needs_labels: bool = False,
+    partly_labelled: bool = False,
+) -> Sequences:
+    """Read the sequences of a file or a DataFrame, as the commands do.
 
-    The keywords are the commands' options. `needs_labels=True` reads labels, and
-    `partly_labelled=True` lets some be absent. With a model, the file is read as `decode` would.
+    What a command would print as a note is a warning of the category `hmmcli.Note`.
+
+    Parameters
+    ----------
+    path
+        A file, which may be compressed; a DataFrame, which is read as a CSV file is; or a file
+        for each channel, by the channel's name.
+    model
+        The model that the data is for. Its symbols, and the columns that it was trained on,
+        settle what the other keywords leave open.
+    input_format
+        "tokens", "chars", "tagged", "columns", "conllu", "segmented", "fasta", "csv", "jsonl" or
+        "chromhmm". By default, the extension says.
+    encoding
+        Of the file's text.
+    token_column
+        The tokens' column, where each row is an event; or a list of columns, one for each channel.
+        Any column is given by its name, or failing that by its number from 1.
+    state_column
+        The labels' column.
+    id_column
+        The column that says which sequence a row belongs to.
+    time_column
+        The column that orders the events, by numbers or ISO 8601 times.
+    weight_column
+        The column that says how many times each sequence counts.
+    class_column
+        The column of each sequence's true class.
+    columns
+        "FIRST:LAST", the steps of a table in which each row is a sequence. ":" takes all.
+    header
+        Whether a table has one, where that is unclear.
+    labels
+        A BED file, whose intervals label FASTA records.
+    bin_size
+        The bases in a bin of a "chromhmm" file: 200 by default.
+    needs_labels
+        Read the labels, and refuse a token that has none.
+    partly_labelled
+        Read the labels that there are. Without `needs_labels`, `state_column` and `labels`
+        imply this.
+
+    Returns
+    -------
+    Sequences
+        With any ids, labels, weights and classes.
+
+    Examples
+    --------
+    >>> import hmmcli
+    >>> data = hmmcli.read("samples/answers.csv", columns="q1:q4", weight_column="pupils")
+    >>> data[1], float(data.weights[1])
+    (['wrong', 'right', 'right', 'right'], 67.0)
+
+    >>> import pandas as pd
+    >>> visits = pd.DataFrame({"id": [7, 8, 7], "health": ["well", "ill", None]})
+    >>> list(hmmcli.read(visits, id_column="id", token_column="health"))
+    [['well', None], ['ill']]
     """
     if input_format is not None:
         check_choice("input_format", input_format, [*InputFormat])
-    # A column may be given by its number, but the readers take options as they are typed.
-    token_columns = [token_column] if isinstance(token_column, str | int) else token_column
-    for option, value in options.items():
-        if option.endswith("_column") and value is not None:
-            options[option] = str(value)
-    settings = ReadOptions(
+    if columns is not None and not isinstance(columns, str):
+        raise UserError("columns is not a string", 'Give the first and the last, as "FIRST:LAST".')
+    is_one_column = isinstance(token_column, str) or not isinstance(token_column, Iterable)
+    token_columns: Any = [token_column] if is_one_column else token_column
+    names_labels = state_column is not None or labels is not None
+    options = ReadOptions(
         input_format=None if input_format is None else InputFormat(input_format),
-        token_column=tuple(str(column) for column in token_columns),
-        **options,
+        encoding=encoding,
+        token_column=tuple(str(column) for column in token_columns if column is not None),
+        state_column=_as_typed(state_column),
+        id_column=_as_typed(id_column),
+        time_column=_as_typed(time_column),
+        weight_column=_as_typed(weight_column),
+        class_column=_as_typed(class_column),
+        columns=columns,
+        header=header,
+        labels=None if labels is None else _file_name(labels),
+        bin_size=bin_size,
+        needs_labels=needs_labels,
+        partly_labelled=partly_labelled or (names_labels and not needs_labels),
     )
-    source: readers.Readable
+    batch = joined(readers.read_all(_readable(path), for_model(options, model)))
+    for note in batch.notes:
+        warn(note)
+    batch.notes.clear()
+    return Sequences(batch)
+
+
+def _as_typed(column: Column | None) -> str | None:
+    """A column may be given by its number, but the readers take options as they are typed."""
+    return None if column is None else str(column)
+
+
+def _readable(path: object) -> readers.Readable:
+    if is_frame(path):
+        return readers.Frame(path)
     if isinstance(path, Mapping):
-        paths = tuple(os.fspath(each) for each in path.values())
-        source = readers.Parallel(names=tuple(path), paths=paths)
-    else:
-        source = os.fspath(path)
-    return joined(readers.read_all(source, for_model(settings, model)))
+        return readers.Parallel(names=tuple(path), paths=tuple(map(_file_name, path.values())))
+    return _file_name(path)
+
+
+def _file_name(path: object) -> str:
+    if not isinstance(path, str | bytes | os.PathLike):
+        remedy = "Lists and arrays need no reading: give them to the functions as they are."
+        raise UserError(f"a path is needed, and this is of the type {type(path).__name__}", remedy)
+    return os.fsdecode(path)

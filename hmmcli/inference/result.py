@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from hmmcli.data.sequences import Coded
-from hmmcli.errors import UserError
+from hmmcli.errors import require_pandas
 from hmmcli.inference.columns import (
     ByName,
     Column,
@@ -49,11 +49,9 @@ class Result:
 
     def to_pandas(self) -> "pandas.DataFrame":
         """The command's table, as a DataFrame."""
-        try:
-            import pandas
-        except ImportError:
-            problem = "to_pandas() needs pandas, which is not installed"
-            raise UserError(problem, "Run: pip install pandas") from None
+        require_pandas()
+        import pandas
+
         frames = []
         for table in self.tables():
             columns = [values for column in table.values() for values in _for_pandas(column)]

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints
+from hmmcli.data.dataset import Sequences
+from hmmcli.data.indices import Indices
 from hmmcli.data.python import as_batch
 from hmmcli.data.sequences import Batch, Coded
+from hmmcli.data.tokens import is_frame
 from hmmcli.engine.textbook import ForwardBackward, ViterbiTables
 from hmmcli.errors import UserError, counted, warn
 from hmmcli.inference.columns import Columns, Probabilities
@@ -133,7 +136,8 @@ def trace(
     >>> print(f"{found.alpha[-1].sum():.6f} {found.delta[-1].max():.4f}")
     0.130218 0.0147
     """
-    batch = as_batch(sequence if isinstance(sequence, Batch) else [sequence], model)
+    is_whole_data = isinstance(sequence, Batch | Sequences | Indices) or is_frame(sequence)
+    batch = as_batch(sequence if is_whole_data else [sequence], model)
     if len(batch) > 1:
         problem = f"trace takes one sequence, and this is {len(batch):,}"
         raise UserError(problem, "Choose one, such as data[0].")

@@ -98,6 +98,10 @@ class Channel(Frozen):
         return read_only(self.tables[0].matrix())
 
     @cached_property
+    def has_misplaced_numerals(self) -> bool:
+        return has_misplaced_numerals(self.symbols)
+
+    @cached_property
     def symbol_numbers(self) -> dict[str, int]:
         """Tokens are read in composed form. If a symbol is in both forms, that one wins."""
         numbers = {symbol: at for at, symbol in enumerate(self.symbols)}
@@ -393,6 +397,16 @@ class Model(Frozen):
         weights = rows[:, -1:]
         listed[:, : len(self.states)] += weights * self.state_tables[WIDER].matrix()
         return listed
+
+
+def has_misplaced_numerals(names: tuple[str, ...]) -> bool:
+    """Whether an integer could mean one name by its text, and another as a position.
+
+    The few numerals among a vocabulary's words do not count: half the names must be numerals.
+    """
+    texts = (name.removesuffix(".0") for name in names)
+    numerals = {at: text for at, text in enumerate(texts) if text.removeprefix("-").isdecimal()}
+    return 2 * len(numerals) >= len(names) and any(text != str(at) for at, text in numerals.items())
 
 
 def group_of(state: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Floats
-from hmmcli.data.encoding import encode
+from hmmcli.data.encoding import encode, missing_tokens
 from hmmcli.data.evidence import problem_of
 from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import Batch
@@ -141,7 +141,7 @@ def train_em(
         freeze=freeze,
         pseudocount=pseudocount,
         symbols=symbols,
-        missing=missing,
+        missing=missing_tokens(missing),
         unknown=unknown,
         jobs=jobs,
     )

@@ -1,6 +1,6 @@
 """Sequence files. Each format has a small reader that yields batches."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +14,8 @@ from hmmcli.formats.readers.source import Source
 from hmmcli.formats.readers.text import OnRead, display_name, read_chunks
 
 if TYPE_CHECKING:
+    import pandas
+
     from hmmcli.formats.readers.bed import Intervals
 
 INLINE = "-s"  # stands for a file's name in messages about sequences on the command line
@@ -72,7 +74,13 @@ class Parallel(NamedTuple):
     paths: tuple[str, ...]
 
 
-Readable = str | Inline | Parallel  # a `str` is a path, or `-` for standard input
+class Frame(NamedTuple):
+    """A program's table, which is read as a CSV file is."""
+
+    table: "pandas.DataFrame"
+
+
+Readable = str | Inline | Frame | Parallel  # a `str` is a path, or `-` for standard input
 
 
 def read(data: Readable, options: ReadOptions, on_read: OnRead | None = None) -> Iterator[Batch]:
@@ -140,7 +148,11 @@ def _read_parallel(data: Parallel, options: ReadOptions, on_read: OnRead | None)
 
 
 def _read_one(
-    data: str | Inline, options: ReadOptions, on_read: OnRead | None, *, is_channel: bool = False
+    data: str | Inline | Frame,
+    options: ReadOptions,
+    on_read: OnRead | None,
+    *,
+    is_channel: bool = False,
 ) -> Iterator[Batch]:
     source = _source(data, options, on_read, is_channel=is_channel)
     input_format = _stated_format(data, options)
@@ -150,7 +162,7 @@ def _read_one(
     is_protein = isinstance(data, str) and split_extension(data).extension == _PROTEIN_EXTENSION
 
     found_any = False
-    for batch in _reader(input_format)(source):
+    for batch in _batches(data, input_format, source):
         batch.format = str(input_format)
         batch.among_several = options.among_several
         batch.protein = is_protein
@@ -163,8 +175,10 @@ def _read_one(
 
 
 def _source(
-    data: str | Inline, options: ReadOptions, on_read: OnRead | None, *, is_channel: bool
+    data: str | Inline | Frame, options: ReadOptions, on_read: OnRead | None, *, is_channel: bool
 ) -> Source:
+    if isinstance(data, Frame):
+        return Source("DataFrame", [], options)
     if isinstance(data, Inline):
         return Source(INLINE, [_inline_text(data.sequences)], options)
     # Only a model can answer a sequence before the rest have come.
@@ -184,8 +198,13 @@ def _inline_text(sequences: Sequence[str]) -> str:
     return "\n".join(text.replace("\n", " ") for text in sequences)
 
 
-def _stated_format(data: str | Inline, options: ReadOptions) -> InputFormat | None:
+def _stated_format(data: str | Inline | Frame, options: ReadOptions) -> InputFormat | None:
     """The format that an option or the file's name gives, if either does."""
+    if isinstance(data, Frame):
+        if options.input_format not in (None, InputFormat.CSV):
+            problem = f"a DataFrame cannot be read as {options.input_format} input"
+            raise UserError(problem, "Leave out input_format.")
+        return InputFormat.CSV
     if options.input_format is not None:
         return options.input_format
     if isinstance(data, Inline):
@@ -196,9 +215,15 @@ def _stated_format(data: str | Inline, options: ReadOptions) -> InputFormat | No
     return _FORMAT_OF_EXTENSION.get(name.extension)
 
 
-def _reader(input_format: InputFormat) -> Callable[[Source], Iterator[Batch]]:
+def _batches(
+    data: str | Inline | Frame, input_format: InputFormat, source: Source
+) -> Iterator[Batch]:
+    if isinstance(data, Frame):
+        from hmmcli.formats.readers.frames import read_frame
+
+        return read_frame(source, data.table)
     module = import_module(f"{__name__}.{_MODULE_OF_FORMAT[input_format]}")
-    return getattr(module, f"read_{input_format}")
+    return getattr(module, f"read_{input_format}")(source)
 
 
 def _check_options(source: Source, input_format: InputFormat) -> None:

@@ -6,7 +6,7 @@ with `header`, `columns` and `series`. Then `wide` or `long` reads them.
 
 from bisect import bisect
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, tee
 
 from hmmcli.data.sequences import EITHER, Batch
 from hmmcli.errors import UserError
@@ -36,6 +36,20 @@ def read_csv(source: Source) -> Iterator[Batch]:
     layout, opening = found
     source = source._replace(options=layout.options)
     runs = parse_rows(source, chain([opening], blocks), layout.separator)
+    yield from _read_body(source, layout, runs)
+
+
+def read_rows(source: Source, runs: Iterator[RowRun]) -> Iterator[Batch]:
+    """A table that is in cells already, as one block."""
+    first_runs, runs = tee(runs)
+    rows = opening_rows(first_runs)
+    del first_runs  # or `tee` would keep every run for it
+    if rows:
+        layout = find_layout(source, rows, separator=",")
+        yield from _read_body(source._replace(options=layout.options), layout, runs)
+
+
+def _read_body(source: Source, layout: CsvLayout, runs: Iterator[RowRun]) -> Iterator[Batch]:
     body = (_under_header(source, layout, run) for run in runs)
     read_body = read_long if layout.columns.tokens else read_wide
 
@@ -58,7 +72,7 @@ def _read_opening(
         text += block.text
         separator, rows_text = find_separator(text)
         opening = TextBlock(first_line=1, text=rows_text, is_last=block.is_last)
-        rows = opening_rows(source, opening, separator)
+        rows = opening_rows(parse_rows(source, [opening], separator))
         if not rows:
             continue
         must_decide = block.is_last or len(rows) >= _ENOUGH_ROWS

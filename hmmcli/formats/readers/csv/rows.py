@@ -63,11 +63,11 @@ def find_separator(opening: str) -> tuple[str, str]:
     return commonest, opening
 
 
-def opening_rows(source: Source, opening: TextBlock, separator: str) -> list[OpeningRow]:
-    """Without the empty ones."""
+def opening_rows(runs: Iterable[RowRun]) -> list[OpeningRow]:
+    """Enough of the first block's rows to work out the layout, without the empty ones."""
     found = []
     cell_count = 0
-    for run in parse_rows(source, [opening], separator):
+    for run in runs:
         for line, row in zip(run.lines, run.rows, strict=True):
             cells = [tidy_cell(cell) for cell in row]
             drop_trailing_blanks(cells)
