@@ -1,9 +1,11 @@
 """The docs run as written, and miss nothing."""
 
+import doctest
 import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import typer
@@ -42,6 +44,14 @@ def test_examples_print_what_they_show(text):
         for command, shown in steps:
             done = shell(command)
             assert (done.returncode, done.stdout.rstrip()) == (0, shown.rstrip()), done.stderr
+
+
+def test_the_python_page_runs_as_one_session():
+    page = str(ROOT / "docs" / "python.md")
+    failed, _ = doctest.testfile(page, module_relative=False, verbose=False, encoding="utf-8")
+    assert not failed
+    assert len(Path("conditions.csv").read_text().splitlines()) == 1 + 5 * 25
+    assert Path("p17.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize("name", COMMANDS)
