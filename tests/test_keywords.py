@@ -1,6 +1,7 @@
 """From Python, messages name keywords and not flags."""
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -41,10 +42,12 @@ def test_no_message_below_the_command_line_keeps_a_flag():
         for layer in ("alphabets", "data", "formats", "inference", "model", "training")
         for path in (package / layer).rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text()))
-        if isinstance(node, ast.Constant) and isinstance(node.value, str) and " --" in node.value
+        if isinstance(node, ast.Constant)
+        and isinstance(node.value, str)
+        and re.search(" --[a-z]", node.value)
     ]
     assert len(texts) > 50
-    assert [text for text in texts if " --" in as_keywords(text).rstrip("-")] == []
+    assert [text for text in texts if re.search(" --[a-z]", as_keywords(text))] == []
 
 
 def test_a_remedy_works_as_python_says_it():
