@@ -58,8 +58,9 @@ def look_up(table: NDArray[Any], index: Ints) -> NDArray[Any]:
 def tally(index: Ints, size: int) -> Ints:
     """How often each of `0 .. size - 1` occurs."""
     counts = np.zeros(size, np.int64)
-    for at in range(0, len(index), _SLICE):
-        counts += np.bincount(index[at : at + _SLICE], minlength=size)
+    step = max(_SLICE, size)  # each slice costs a pass over all the counts
+    for at in range(0, len(index), step):
+        counts += np.bincount(index[at : at + step], minlength=size)
     return counts
 
 

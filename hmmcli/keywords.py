@@ -17,6 +17,7 @@ _PHRASES = {
     "decode --posteriors": "`posteriors`",
     "train-em --": "train_em with --",
     "a --model NAME=FILE": "a model",
+    "--bins -1,0,1": "bins=[-1, 0, 1]",
     "--channel NAME=FILE": "a map of paths",
     "--channel": "a map of paths",
     "--labels FILE.bed": 'labels="FILE.bed"',

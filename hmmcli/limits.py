@@ -18,6 +18,7 @@ TOP_PATHS = 10_000
 TABLE_CELLS = 500_000_000  # tokens × (states or paths), for options that keep them all
 SAMPLE_LENGTH = 100_000_000
 RESTARTS = 10_000
+BINS = 10_000  # that training makes for one channel
 
 
 def check_model_size(states: int, symbols: int, where: str = "", is_dense: bool = True) -> None:

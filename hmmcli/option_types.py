@@ -45,6 +45,13 @@ Order = Annotated[
         most=2,
     ),
 ]
+BINS_OPTION = Option(
+    "Make symbols of numbers: N bins of equal counts, or these edges. "
+    "COLUMN=… is for one channel. Repeatable.",
+    heading="Model",
+    metavar="N|A,B,C",
+    typed_as=list[str] | None,
+)
 Symbols = Annotated[
     Collection[str],
     Option(

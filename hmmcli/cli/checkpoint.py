@@ -23,6 +23,7 @@ _STARTING_OPTIONS = (
     "--topology",
     "--clusters",
     "--symbols",
+    "--bins",
     "--seed",
 )
 

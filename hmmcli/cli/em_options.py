@@ -7,6 +7,7 @@ from hmmcli.cli.commands import OptionsOf
 from hmmcli.cli.options import names_in
 from hmmcli.errors import Notify, UserError, quoted
 from hmmcli.formats.model_files import load
+from hmmcli.training.bin_options import typed_bins
 from hmmcli.training.options import EMOptions
 
 TypedEMOptions = Annotated[dict[str, Any], OptionsOf(EMOptions)]
@@ -22,6 +23,7 @@ def em_options(typed: TypedEMOptions, notify: Notify, **others: Any) -> EMOption
     if typed["init"] is not None:
         values["init"] = load(typed["init"], notify)
     values["symbols"] = names_in(typed["symbols"])
+    values["bins"] = typed_bins(typed["bins"])
     values["freeze"] = names_in(typed["freeze"])
     return EMOptions(**values)
 

@@ -10,7 +10,8 @@ from hmmcli.cli.training_output import ReportFormat, report_destination
 from hmmcli.display import summaries
 from hmmcli.formats.model_files import save
 from hmmcli.inference.columns import table_of
-from hmmcli.option_types import Context, End, Order, Symbols
+from hmmcli.option_types import BINS_OPTION, Context, End, Order, Symbols
+from hmmcli.training.bin_options import typed_bins
 from hmmcli.training.supervised.train import Counting, learn_by_counting
 
 
@@ -29,6 +30,7 @@ def train_supervised(
     order: Order = None,
     end: End = False,
     symbols: Symbols = (),
+    bins: Annotated[list[str] | None, BINS_OPTION] = None,
     source: Input,
     report_format: ReportFormat = None,
     runtime: Runtime,
@@ -45,6 +47,7 @@ def train_supervised(
         context=context,
         order=order or 1,
         symbols=names_in(symbols),
+        bins=typed_bins(bins),
         missing=source.missing_tokens,
     )
     report = report_destination(output, report_format)

@@ -13,6 +13,7 @@ from hmmcli.alphabets import dna, latin_runs, spans, spelling
 from hmmcli.arrays import Flags, Floats, Ints, look_up, stretch_sums
 from hmmcli.caching import cached_property
 from hmmcli.data.evidence import problem_of
+from hmmcli.data.measurements import binned
 from hmmcli.data.observations import Observations
 from hmmcli.data.sequences import EITHER, MISSING, UNLABELLED, Batch, Coded
 from hmmcli.data.tokens import spellings
@@ -97,13 +98,13 @@ def encode(
     """
     if unknown is not None:
         check_choice("unknown", unknown, [*Unknown])
-    if len(batch.channels) == 1 and len(model.channels) > 1:
-        names = tuple(channel.name for channel in model.channels)
-        batch = replace(batch, channels=_split_steps(batch, len(names)), channel_names=names)
+    batch = _with_steps_split(model, batch)
     missing = missing_tokens(missing)
     by_channel = []
     unknown_tokens = {}
     for channel, tokens in zip(model.channels, _by_channel(model, batch), strict=True):
+        if channel.bins:  # first, so that there is a row for each bin and not for each number
+            tokens = binned(batch, channel.name, tokens, channel.bins, missing)
         are_symbol_numbers = tokens.names is channel.symbols  # from a program's own arrays
         if are_symbol_numbers and missing == {MISSING}:
             outcomes: Ints = np.arange(len(tokens.names))
@@ -139,6 +140,18 @@ def missing_tokens(missing: object) -> set[str]:
     if isinstance(missing, str) or not isinstance(missing, Iterable):
         missing = [missing]
     return {MISSING}.union(*map(spellings, missing))
+
+
+def tokens_by_channel(model: Model, batch: Batch) -> list[Coded]:
+    """In the order of the model's channels."""
+    return _by_channel(model, _with_steps_split(model, batch))
+
+
+def _with_steps_split(model: Model, batch: Batch) -> Batch:
+    if len(batch.channels) > 1 or len(model.channels) == 1:
+        return batch
+    names = tuple(channel.name for channel in model.channels)
+    return replace(batch, channels=_split_steps(batch, len(names)), channel_names=names)
 
 
 def _by_channel(model: Model, batch: Batch) -> list[Coded]:

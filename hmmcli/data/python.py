@@ -34,19 +34,24 @@ def as_batch(
     model: Model | None = None,
     labels: Data | None = None,
     weights: Iterable[float] | None = None,
+    *,
+    is_for_bins: bool = False,
 ) -> Batch:
-    """The one door from a program's data to a batch. docs/python.md lists the forms."""
+    """The one door from a program's data to a batch. docs/python.md lists the forms.
+
+    In data that `is_for_bins`, an array of integers holds measurements, and not positions.
+    """
     if model is not None and not isinstance(model, Model):
         raise UserError("this is not a model", "Read one from its file with hmmcli.load.")
-    batch = _batch(data, model)
+    batch = _batch(data, model, is_for_bins=is_for_bins)
     if labels is not None:
         batch = replace(batch, labels=_labels(labels, batch, model))
     return batch if weights is None else replace(batch, weights=_weights(weights, len(batch)))
 
 
-def _batch(data: Data, model: Model | None) -> Batch:
+def _batch(data: Data, model: Model | None, *, is_for_bins: bool) -> Batch:
     if isinstance(data, list):  # the usual form is spared the tests below
-        return _new_batch(data, model)
+        return _new_batch(data, model, is_for_bins=is_for_bins)
     if isinstance(data, Batch):
         return data
     if isinstance(data, Sequences):
@@ -57,14 +62,20 @@ def _batch(data: Data, model: Model | None) -> Batch:
         from hmmcli.formats.reading import read
 
         return batch_of(read(data, model, partly_labelled=model is not None))
-    return _new_batch(data, model)
+    return _new_batch(data, model, is_for_bins=is_for_bins)
 
 
-def _new_batch(data: Data, model: Model | None) -> Batch:
+def _new_batch(data: Data, model: Model | None, *, is_for_bins: bool) -> Batch:
     offsets, values, numbers = _unpacked(data)
     names: tuple[str, ...] = ()
     format_name = "tokens"
-    if numbers is not None:
+    if numbers is not None and is_for_bins and not isinstance(data, Indices):
+        channels = [named([values_in(numbers)])]
+    elif numbers is not None:
+        if model and model.channels[0].bins and not isinstance(data, Indices):
+            problem = "an array of integers could hold measurements, or index the bins from 0"
+            remedy = "For measurements use .astype(float), and for positions hmmcli.Indices(x)."
+            raise UserError(problem, remedy)
         if model and model.channels[0].has_misplaced_numerals and not isinstance(data, Indices):
             raise _names_or_positions_error("symbols", model.symbols)
         channels = [indexed(numbers, model.symbols if model else None, MISSING)]

@@ -2,7 +2,7 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from operator import itemgetter
@@ -12,6 +12,7 @@ from unicodedata import normalize
 import numpy as np
 
 from hmmcli import limits
+from hmmcli.alphabets.bins import Bins
 from hmmcli.arrays import Flags, Floats, Ints, distinct_pairs, index_type, look_up, tally
 from hmmcli.caching import cached_property
 from hmmcli.errors import UserError
@@ -158,6 +159,10 @@ class Batch:
     protein: bool = False  # by the file's extension, so its letters are never bases
     assumed_label_column: int | None = None  # if labels are optional, and no option named it
     ignored_labels: bool = False  # the file has labels that were not asked for
+    has_decimal_comma: bool = False  # its table has semicolons between the cells
+    bins: Mapping[str, Bins] = field(
+        default_factory=dict
+    )  # by channel, once training has binned it
     among_several: bool = False
     tokens_before: int = 0  # in the earlier batches of the same input
 

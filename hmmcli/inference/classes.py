@@ -31,7 +31,22 @@ def classes_of(
     channel_names = {frozenset(each.name for each in model.channels) for model in models.values()}
     if len(channel_names) > 1:
         raise UserError("the models have different channels", "Train them on the same columns.")
+    _check_same_bins(models)
     return models, _priors(list(models), prior, shares)
+
+
+def _check_same_bins(models: Mapping[str, Model]) -> None:
+    """A wider bin is likelier whatever the data, so the coarsest model would win."""
+    edges = {
+        name: {channel.name: channel.bin_edges for channel in model.channels}
+        for name, model in models.items()
+    }
+    first, *others = edges
+    for other in others:
+        if edges[other] != edges[first]:
+            problem = f"{quoted(first)} and {quoted(other)} have different bins"
+            remedy = "To compare them, train each with the same edges, as in --bins -1,0,1."
+            raise UserError(problem, remedy)
 
 
 def _priors(names: list[str], prior: Mapping[str, float], shares: Floats) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hmmcli import limits
+from hmmcli.alphabets.bins import Bins, Edges
 from hmmcli.arrays import Floats, Ints
 from hmmcli.caching import cached_property
 from hmmcli.errors import counted, quoted
@@ -67,10 +68,14 @@ class Channel(Frozen):
     tables: tuple[Table, ...]  # the plain emissions, those after one symbol, after two, ...
     classes: tuple[str, ...] = ()  # of spelling, for tokens that are not among the symbols
     name: str = ""
+    bin_edges: Edges = ()  # if it has any, its symbols name the bins, from the lowest up
 
     def __post_init__(self) -> None:
         self._set(
-            symbols=tuple(self.symbols), tables=tuple(self.tables), classes=tuple(self.classes)
+            symbols=tuple(self.symbols),
+            tables=tuple(self.tables),
+            classes=tuple(self.classes),
+            bin_edges=tuple(map(float, self.bin_edges)),
         )
 
     def __repr__(self) -> str:
@@ -78,7 +83,11 @@ class Channel(Frozen):
         return f"<{title}: {counted(len(self.symbols), 'symbol')}>"
 
     def __dir__(self) -> list[str]:
-        return ["classes", "context", "emissions", "name", "symbols"]
+        return ["bin_edges", "classes", "context", "emissions", "name", "symbols"]
+
+    @property
+    def bins(self) -> Bins | None:
+        return Bins(self.bin_edges, self.symbols) if self.bin_edges else None
 
     @property
     def outcomes(self) -> int:
@@ -134,7 +143,8 @@ class Model(Frozen):
     classes : tuple of str
         The spelling classes, which take tokens that are not among the symbols.
     channels : tuple
-        Each has a `name`, `symbols`, `classes` and `emissions`. The model's own are the first's.
+        Each has a `name`, `symbols`, `classes`, `emissions` and `bin_edges`. The model's own
+        symbols, classes and emissions are the first's.
     order, context : int
         How many states a transition depends on, and how many earlier symbols an emission does.
     min_stay, fixed, tied

@@ -8,9 +8,11 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.alphabets import spelling
+from hmmcli.alphabets.bins import are_edges
+from hmmcli.alphabets.numerals import numbers_in
 from hmmcli.arrays import sums_by
 from hmmcli.errors import Notify, UserError, counted, quoted, suggestion
-from hmmcli.model import SECOND_ORDER, START, WIDER, Key, Model
+from hmmcli.model import SECOND_ORDER, START, WIDER, Channel, Key, Model
 from hmmcli.model.constraints import fixed_by, unequally_tied_state
 from hmmcli.model.tables import Table
 
@@ -42,6 +44,9 @@ def validated(model: Model, locate: Locate, notify: Notify) -> Model:
             limits.check_model_size(len(model.states), channel.outcomes, where, is_dense=False)
         if channel.classes:
             _check_classes(channel.classes, locate)
+        if channel.bin_edges:
+            check_bin_edges(channel.bin_edges, locate("bin_edges", 0))
+            _check_bins(channel, locate("bin_edges", 0))
     _check_stays(model, locate)
     _check_expandable(model, locate)
     tables = {key: _summing_to_one(model, key, locate, notify) for key in model.tables}
@@ -49,6 +54,29 @@ def validated(model: Model, locate: Locate, notify: Notify) -> Model:
     _check_fixed(model, locate)
     _check_tied(model, locate)
     return model
+
+
+def check_bin_edges(edges: Sequence[float], where: str) -> None:
+    if not are_edges(edges):
+        problem = "bin_edges is not a list of rising numbers"
+        raise UserError(problem, "Write it like [-1, 0, 1.5].", where)
+
+
+def _check_bins(channel: Channel, where: str) -> None:
+    edges = len(channel.bin_edges)
+    if len(channel.symbols) != edges + 1:
+        problem = (
+            f"bin_edges makes {edges + 1:,} bins for {counted(len(channel.symbols), 'symbol')}"
+        )
+        raise UserError(problem, "Give a symbol for each bin, from the lowest up.", where)
+    if channel.classes:
+        problem = "every number has a bin, so there is nothing for unknown to guess"
+        raise UserError(problem, "Remove unknown or bin_edges.", where)
+    is_number = ~np.isnan(numbers_in(channel.symbols, decimal_comma=True))
+    if is_number.any():
+        name = quoted(channel.symbols[is_number.argmax()])
+        problem = f"a bin cannot be called {name}, which would be read as a number"
+        raise UserError(problem, "Give it a name such as low.", where)
 
 
 def _check_classes(classes: Sequence[str], locate: Locate) -> None:

@@ -38,7 +38,7 @@ def respelt(channel: Channel, symbols: Sequence[str], classes: Sequence[str]) ->
         earlier, states, columns, numbers = table.entries()
         moved = Entries(new_columns[earlier], states, new_columns[columns], numbers)
         tables.append(Table.of_entries(shape, moved.select(moved.columns != _DROPPED)))
-    return Channel(tuple(symbols), tuple(tables), tuple(classes), channel.name)
+    return replace(channel, symbols=tuple(symbols), tables=tuple(tables), classes=tuple(classes))
 
 
 def with_words(channel: Channel, words: Sequence[str], seen: Floats, kept: Flags) -> Channel:
@@ -70,6 +70,9 @@ def with_symbols(model: Model, symbols: Collection[str], frozen: Collection[str]
     movable = parameters.split(parameters.initial * parameters.is_movable)
     channels = []
     for number, channel in enumerate(model.channels):
+        if channel.bins:  # its edges fix its symbols
+            channels.append(channel)
+            continue
         by_depth = [movable[emissions_key(number, depth)] for depth in range(len(channel.tables))]
         if not by_depth[0].any():
             problem = f"the emissions are frozen or fixed, so they cannot take {listed(new)}"

@@ -14,7 +14,8 @@ from hmmcli.errors import (
     suggestion,
 )
 from hmmcli.model import PARTS, Model
-from hmmcli.option_types import Context, End, Option, Order, Seed, Symbols, UseLabels
+from hmmcli.option_types import BINS_OPTION, Context, End, Option, Order, Seed, Symbols, UseLabels
+from hmmcli.training.bin_options import BinRequests
 
 Topology = Literal["full", "left-to-right", "forward"]
 _LARGEST_PSEUDOCOUNT = 1e15
@@ -85,6 +86,7 @@ class EMOptions:
         Option("Add K to every expected count that may change.", heading="Updates", metavar="K"),
     ] = 0.0
     symbols: Symbols = ()
+    bins: Annotated[BinRequests | None, BINS_OPTION] = None
     # The command takes these three from the options that it shares with the other commands.
     missing: Collection[str] = ()
     unknown: str | None = None

@@ -17,6 +17,8 @@ from hmmcli.engine.forward import forward
 from hmmcli.errors import Notify, warn
 from hmmcli.model import Model
 from hmmcli.model.parameters import Parameters
+from hmmcli.training.bin_options import BinsKeyword, keyword_bins
+from hmmcli.training.binning import in_bins
 from hmmcli.training.em import priors
 from hmmcli.training.em.baum_welch import Rules, Run, Start, Stop, Watch
 from hmmcli.training.em.corpus import Corpus
@@ -55,6 +57,7 @@ def train_em(
     freeze: Collection[str] = (),
     pseudocount: float = 0.0,
     symbols: Collection[str] = (),
+    bins: BinsKeyword = None,
     missing: Collection[str] = (),
     unknown: str | None = None,
     jobs: int | None = None,
@@ -105,6 +108,9 @@ def train_em(
         Added to every expected count that may change.
     symbols : list of str
         Symbols for the model, which the data need not hold.
+    bins : int, list of float or dict, optional
+        Makes symbols of numbers: so many bins of equal counts, or these edges; or a map from
+        channel to either. The model keeps the edges, and so takes raw numbers.
     missing : list of str
         Tokens that stand for a missing observation.
     unknown : str, optional
@@ -141,12 +147,16 @@ def train_em(
         freeze=freeze,
         pseudocount=pseudocount,
         symbols=symbols,
+        bins=keyword_bins(bins),
         missing=missing_tokens(missing),
         unknown=unknown,
         jobs=jobs,
     )
-    batch = as_batch(data, settings.init, labels, weights)
-    others = [] if held_out is None else [as_batch(held_out, settings.init)]
+    is_for_bins = bins is not None
+    batch = as_batch(data, settings.init, labels, weights, is_for_bins=is_for_bins)
+    others = []
+    if held_out is not None:
+        others.append(as_batch(held_out, settings.init, is_for_bins=is_for_bins))
     fit = Training(Shards([[batch]]), settings, others, warn, wants_occupancy=False).run()
     for note in fit.notes():
         warn(note)
@@ -186,6 +196,14 @@ class Training:
         wants_occupancy: bool = True,
     ) -> None:
         self.options = options
+        files = in_bins(
+            files,
+            options.bins,
+            init=options.init,
+            missing=options.missing,
+            declared=options.symbols,
+            notify=notify,
+        )
         drafted = drafts(files, options, notify)
         encoder = partial(
             encode,

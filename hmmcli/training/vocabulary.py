@@ -1,13 +1,14 @@
 """What training must know of the data before it has a model, and the blank model made from that."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from hmmcli import limits
 from hmmcli.alphabets import dna
+from hmmcli.alphabets.bins import Bins
 from hmmcli.arrays import Flags, look_up, tally
 from hmmcli.data.encoding import missing_tokens
 from hmmcli.data.sequences import EITHER, UNLABELLED, Batch, Numerals
@@ -42,6 +43,7 @@ class Vocabulary:
     labels: set[str] = field(default_factory=set)
     formats: set[str] = field(default_factory=set)
     columns: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    bins: Mapping[str, Bins] = field(default_factory=dict)  # by channel
     is_protein: bool = False
     source: str = ""  # the first file, for messages
     label_column: int | None = None  # where a reader took the last column to hold the labels
@@ -69,6 +71,7 @@ class Vocabulary:
             labels=labels,
             formats={batch.format},
             columns=batch.columns,
+            bins=batch.bins,
             is_protein=batch.protein,
             source=batch.source,
             label_column=batch.assumed_label_column if labels else None,
@@ -123,6 +126,8 @@ class Vocabulary:
             seen = set(counts) - absent
         if not seen:
             raise nothing_to_learn()
+        if channel in self.bins:
+            return self.bins[channel].names
         return in_natural_order(seen | set(declared))
 
     def empty_model(
@@ -180,7 +185,8 @@ class Vocabulary:
         limits.check_context(context, size, self.source)
         shapes = [Shape(states, size)]
         shapes += [context_shape(states, size, size, depth) for depth in range(1, context + 1)]
-        return Channel(symbols, tuple(map(Table.empty, shapes)), name=name)
+        edges = self.bins[name].edges if name in self.bins else ()
+        return Channel(symbols, tuple(map(Table.empty, shapes)), name=name, bin_edges=edges)
 
 
 def _uniform(shape: Shape) -> Table:

@@ -10,6 +10,7 @@ from hmmcli.arrays import Floats
 from hmmcli.errors import Notify
 from hmmcli.formats.model_files.npz_arrays import ANY_LENGTH, Arrays
 from hmmcli.formats.model_files.schema import (
+    BIN_EDGES,
     FIELDS,
     STATE_SECTIONS,
     Field,
@@ -20,7 +21,7 @@ from hmmcli.formats.model_files.schema import (
 from hmmcli.formats.model_files.sections import Listed, Sizes, tables_of
 from hmmcli.model import SECOND_ORDER, TRANSITIONS, WIDER, Channel, Key, Model
 from hmmcli.model.tables import Table
-from hmmcli.model.validation import check_names, validated
+from hmmcli.model.validation import check_bin_edges, check_names, validated
 
 
 def read_npz_model(path: str, notify: Notify) -> Model:
@@ -109,7 +110,16 @@ def _channel(arrays: Arrays, states: int, name: str, prefix: str) -> Channel:
             found[section] = _section(arrays, key, section, sizes)
         elif depth:
             break  # a longer context would have nothing to back off to
-    return Channel(symbols, tuple(tables_of(found, sizes).values()), classes, name)
+    tables = tuple(tables_of(found, sizes).values())
+    return Channel(symbols, tables, classes, name, _bin_edges(arrays, prefix + BIN_EDGES))
+
+
+def _bin_edges(arrays: Arrays, key: str) -> tuple[float, ...]:
+    if key not in arrays:
+        return ()
+    edges = tuple(arrays.numbers(key, ANY_LENGTH).tolist())
+    check_bin_edges(edges, arrays.path)
+    return edges
 
 
 def _section(arrays: Arrays, key: str, section: Section, sizes: Sizes) -> Listed | Floats:

@@ -8,6 +8,7 @@ import orjson
 from hmmcli import limits
 from hmmcli.arrays import Floats
 from hmmcli.formats.model_files.schema import (
+    BIN_EDGES,
     STATE_SECTIONS,
     Field,
     Form,
@@ -96,6 +97,8 @@ def _rows_of_pairs(table: Table) -> Floats:
 def _channel(model: Model, number: int) -> Named:
     channel = model.channels[number]
     arrays = _texts("symbols", channel.symbols)
+    if channel.bin_edges:
+        arrays[BIN_EDGES] = np.array(channel.bin_edges)
     if channel.classes:
         arrays |= _texts("classes", channel.classes)
     for cut in cuts_of(model, channel_sections(number)):

@@ -45,6 +45,11 @@ FIELDS = (
 )
 
 
+# A channel's own key, beside its symbols.
+BIN_EDGES = "bin_edges"
+VERSION_WITH_BINS = 3
+
+
 def fields_of(model: Model) -> dict[Field, Any]:
     """The values that a file must give, since they are not the defaults."""
     return {

@@ -2,7 +2,7 @@
 
 from hmmcli import limits
 from hmmcli.errors import UserError, quoted
-from hmmcli.formats.model_files.schema import fields_of
+from hmmcli.formats.model_files.schema import VERSION_WITH_BINS, fields_of
 from hmmcli.formats.model_files.sections import every_cut
 from hmmcli.model import Model
 
@@ -15,6 +15,8 @@ def version_needed(model: Model) -> int:
     versions += [cut.section.version for cut in every_cut(model)]
     if model.channels[0].name or len(model.states) > limits.DENSE_STATES:
         versions.append(2)
+    if any(channel.bin_edges for channel in model.channels):
+        versions.append(VERSION_WITH_BINS)
     return max(versions)
 
 

@@ -6,8 +6,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from hmmcli import limits
+from hmmcli.alphabets.bins import Bins, Edges
+from hmmcli.alphabets.numerals import numbers_in
 from hmmcli.errors import Notify, UserError, listed, quoted, suggestion
 from hmmcli.formats.model_files.schema import (
+    BIN_EDGES,
     FIELDS,
     STATE_SECTIONS,
     Kind,
@@ -21,9 +24,9 @@ from hmmcli.formats.model_files.yaml_tree import Node, parse
 from hmmcli.formats.model_files.yaml_values import Entry, Listing, Names, Path, Values
 from hmmcli.model import Channel, Key, Model
 from hmmcli.model.tables import Table
-from hmmcli.model.validation import check_names, validated
+from hmmcli.model.validation import check_bin_edges, check_names, validated
 
-_CHANNEL_KEYS = ("symbols", *(section.name for section in channel_sections(0)))
+_CHANNEL_KEYS = ("symbols", *(section.name for section in channel_sections(0)), BIN_EDGES)
 _NEEDED_KEYS = [section.name for section in STATE_SECTIONS if section.is_needed]
 _NEEDED_IN_CHANNEL = [section.name for section in channel_sections(0) if section.is_needed]
 _OWN_KEYS = {each.name: each.version for each in STATE_SECTIONS} | {
@@ -202,6 +205,9 @@ class _Reader(Values):
 
     def _channel(self, number: int, name: str, keys: Keys) -> Channel:
         symbols = self._declared(keys, "symbols")
+        edges = self._bin_edges(keys)
+        if edges and not symbols:  # the order of a row's names is no guide to that of the bins
+            symbols = Bins.between(edges).names
         if not symbols:
             symbols = self._inferred("symbols", self._inner(keys["emissions"], "emissions"))
         if not symbols:
@@ -219,7 +225,16 @@ class _Reader(Values):
             names={Kind.STATE: self._states, Kind.SYMBOL: symbols, Kind.CLASS: classes},
             sizes=Sizes(len(self._states), len(symbols), len(classes)),
         )
-        return Channel(symbols, tuple(tables.values()), classes, name)
+        return Channel(symbols, tuple(tables.values()), classes, name, edges)
+
+    def _bin_edges(self, keys: Keys) -> Edges:
+        if BIN_EDGES not in keys:
+            return ()
+        entry = keys[BIN_EDGES]
+        edges = tuple(numbers_in(self.names(entry, BIN_EDGES, "[-1, 0, 1.5]")).tolist())
+        check_bin_edges(edges, f"{self.source}:{entry.line}")
+        self._remember_items(keys, BIN_EDGES)
+        return edges
 
     def _read_tables(
         self,

@@ -10,6 +10,7 @@ import numpy as np
 
 from hmmcli.arrays import Floats, Ints
 from hmmcli.formats.model_files.schema import (
+    BIN_EDGES,
     STATE_SECTIONS,
     Field,
     Form,
@@ -28,7 +29,7 @@ _LONGEST_SIMPLE_KEY = 200
 _PLAIN = re.compile(r"[^\W\d_][\w-]*")
 _OTHER_TYPES = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
-_BARE_EXPONENT = re.compile(r" ([0-9])e")
+_BARE_EXPONENT = re.compile(r" (-?[0-9])e")
 _STEP = 2  # of indentation
 
 
@@ -67,6 +68,8 @@ def yaml_lines(model: Model) -> Iterator[str]:
         if has_channels:
             yield _head(_name(channel.name), _STEP) + "\n"
             yield _list(_head("symbols", indent), symbols[number], indent)
+        if channel.bin_edges:
+            yield _list(_head(BIN_EDGES, indent), _numbers(np.array(channel.bin_edges)), indent)
         names = {
             Kind.STATE: states,
             Kind.SYMBOL: symbols[number],

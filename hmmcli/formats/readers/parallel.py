@@ -70,6 +70,7 @@ def merge_channels(names: Sequence[str], batches_by_file: list[list[Batch]]) -> 
         first.batches[0],
         channels=[_padded_tokens(match, lengths) for match in matches],
         channel_names=tuple(names),
+        has_decimal_comma=all(file.batches[0].has_decimal_comma for file in files),
         offsets=offsets,
         origins=Origins(starts=offsets[:-1], lines=lines[has_tokens]),
         names=None if first.ids is None else list(compress(first.ids, has_tokens)),

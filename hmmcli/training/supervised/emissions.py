@@ -34,9 +34,10 @@ def counted_channel(
     shape = empty.tables[0].shape
     emitted = counts.emitted(number)
     frequencies = sums_by(emitted.columns, emitted.numbers, shape.outcomes)
-    if added is None and size > max(MANY_STATES, shape.outcomes):
+    may_guess = added is None and not empty.bins  # no number is unknown to bins
+    if may_guess and size > max(MANY_STATES, shape.outcomes):
         channel = _with_one_class(empty, Table.of_entries(shape, emitted))
-    elif added is None and is_rare(frequencies).any():
+    elif may_guess and is_rare(frequencies).any():
         if empty.context:
             emitted = _continuations(emitted, empty.tables[1].shape, counts.emitted(number, 1))
         channel = _with_guesses(like, empty, emitted, has_grammar=has_grammar)

@@ -16,6 +16,9 @@ from hmmcli.data.sequences import UNLABELLED, Batch
 from hmmcli.errors import Notify, UserError, check_list, check_range, listed, quoted, warn
 from hmmcli.inference.columns import whole
 from hmmcli.model import Model
+from hmmcli.training.bin_options import BinRequests, BinsKeyword, keyword_bins
+from hmmcli.training.binning import in_bins
+from hmmcli.training.em.shards import Shards
 from hmmcli.training.supervised.counting import LabelCounts, Tally, count
 from hmmcli.training.supervised.emissions import counted_channel
 from hmmcli.training.supervised.grammar import grammar_of
@@ -36,6 +39,7 @@ class Counting:
     context: int | None = None
     order: int = 1
     symbols: Collection[str] = ()
+    bins: BinRequests | None = None
     missing: Collection[str] = ()
 
     def __post_init__(self) -> None:
@@ -114,6 +118,7 @@ def train_supervised(
     context: int | None = None,
     order: int = 1,
     symbols: Iterable[str] = (),
+    bins: BinsKeyword = None,
     missing: Iterable[str] = (),
     weights: Sequence[float] | None = None,
 ) -> Model:
@@ -135,6 +140,9 @@ def train_supervised(
         How many earlier states a transition depends on.
     symbols : list of str
         Symbols for the model, which the data need not hold.
+    bins : int, list of float or dict, optional
+        Makes symbols of numbers: so many bins of equal counts, or these edges; or a map from
+        channel to either. The model keeps the edges, and so takes raw numbers.
     missing : list of str
         Tokens that stand for a missing observation.
     weights : list of float, optional
@@ -152,7 +160,7 @@ def train_supervised(
     >>> hmmcli.decode(tagger, [["cats", "bark"]]).paths
     [['N', 'V']]
     """
-    batch = as_batch(data, None, labels, weights)
+    batch = as_batch(data, None, labels, weights, is_for_bins=bins is not None)
     if batch.labels is None:
         raise UserError(
             "there are no labels", "Give them, or read the file with needs_labels=True."
@@ -164,6 +172,7 @@ def train_supervised(
         context=context,
         order=order,
         symbols=tuple(symbols),
+        bins=keyword_bins(bins),
         missing=missing_tokens(missing),
     )
     return learn_by_counting([batch], options, warn).model
@@ -176,6 +185,14 @@ def learn_by_counting(
     everything: Vocabulary | None = None,
 ) -> Counted:
     """`everything` describes a larger corpus that the model is for, whose `A|B` are two states."""
+    files = in_bins(
+        Shards([list(batches)]),
+        options.bins,
+        missing=options.missing,
+        declared=options.symbols,
+        notify=notify,
+    )
+    (batches,) = files.collect(list)
     states = _with_implied(everything.states, batches) if everything else ()
     found = _learnt(batches, options, notify, states=states)
     closed = [channel.name for channel in found.model.channels if not channel.classes]
@@ -328,7 +345,8 @@ def _note_gaps(model: Model, counts: LabelCounts, options: Counting, notify: Not
     if options.added == 0:
         _note_empty_rows(model, counts, notify)
     cannot_guess_words = any(
-        len(channel.symbols) > _ALPHABET and not channel.classes for channel in model.channels
+        len(channel.symbols) > _ALPHABET and not channel.classes and not channel.bins
+        for channel in model.channels
     )
     if options.added is None and cannot_guess_words:
         notify("no token is rare, perhaps through weights or repeats, so unknown ones get no guess")

@@ -58,6 +58,7 @@ def _read_body(source: Source, layout: CsvLayout, runs: Iterator[RowRun]) -> Ite
         notes += batch.notes
         if len(batch) or source.is_channel:
             batch.columns = layout.to_remember
+            batch.has_decimal_comma = layout.has_decimal_comma
             batch.notes = notes
             notes = []
             yield batch
