@@ -262,3 +262,12 @@ def test_a_cluster_pools_its_files_for_the_edges(tmp_path):
         there = trained(*files, "--bins", 4, "--scheduler", address)
     assert edges_of(there) == edges_of(here) == edges_of(fitted([SECONDS], bins=4))
     assert_allclose(there.emissions, here.emissions)
+
+
+def test_numbers_that_never_recur_are_fit_for_either_trainer():
+    path = Path(__file__).parent / "inputs" / "measurements.csv"
+    seconds = pd.read_csv(path)["seconds"].to_numpy()
+    model = trained(path, "--token-column", "seconds", "--bins", 4)
+    assert np.bincount(np.digitize(seconds, *edges_of(model))).tolist() == [2, 2, 2, 2]
+    assert edges_of(api.train_supervised([seconds], ["AABBAABB"], bins=4)) == edges_of(model)
+    assert edges_of(api.train_em([seconds], init=model).model) == edges_of(model)
