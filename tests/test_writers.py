@@ -75,7 +75,11 @@ def test_awkward_names_break_no_row_and_reach_no_table_raw():
     for command in (*arguments, "--format", "table"), ("show", "m.yaml"):
         shown = hmmcli(*command).out
         assert "\x1b" not in shown and "[/s]" in shown and ":100:" in shown
-    assert "--format json" in refused("decode", "m.yaml", *table_of(AWKWARD))
+    (row,) = hmmcli("decode", "m.yaml", *table_of(AWKWARD)).rows
+    assert row["states"] == r'a\tb c\nd "e \x1b[31mf [/s] :100: g\\t'
+    assert "--format tsv" in refused(
+        "decode", "m.yaml", *table_of(AWKWARD), "--format", "csv", "--top", 1
+    )
 
 
 def test_column_files_come_back_with_only_the_states_changed():

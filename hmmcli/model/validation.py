@@ -34,8 +34,11 @@ def check_names(key: str, names: Sequence[str], locate: Locate) -> None:
         raise UserError(f"{key} has {quoted(name)} twice", "Remove or rename one.", where)
 
 
-def validated(model: Model, locate: Locate, notify: Notify) -> Model:
-    """The model with nearly right rows rescaled, or an error. Shapes are the reader's to check."""
+def validated(model: Model, locate: Locate, notify: Notify, *, if_short: str = "") -> Model:
+    """The model with nearly right rows rescaled, or an error. Shapes are the reader's to check.
+
+    `if_short` is a further remedy, for a table whose rows sum to 1 or less.
+    """
     check_names("states", model.states, locate)
     for channel in model.channels:
         check_names("symbols", channel.symbols, locate)
@@ -49,7 +52,7 @@ def validated(model: Model, locate: Locate, notify: Notify) -> Model:
             _check_bins(channel, locate("bin_edges", 0))
     _check_stays(model, locate)
     _check_expandable(model, locate)
-    tables = {key: _summing_to_one(model, key, locate, notify) for key in model.tables}
+    tables = {key: _summing_to_one(model, key, locate, notify, if_short) for key in model.tables}
     model = model.with_tables(tables)
     _check_fixed(model, locate)
     _check_tied(model, locate)
@@ -148,7 +151,7 @@ def _check_tied(model: Model, locate: Locate) -> None:
         raise UserError(problem, "Give them the same row.", locate("tied", groups[name]))
 
 
-def _summing_to_one(model: Model, key: Key, locate: Locate, notify: Notify) -> Table:
+def _summing_to_one(model: Model, key: Key, locate: Locate, notify: Notify, if_short: str) -> Table:
     table = model.tables[key]
     cells = table.cells
     with np.errstate(over="ignore", invalid="ignore"):
@@ -169,7 +172,9 @@ def _summing_to_one(model: Model, key: Key, locate: Locate, notify: Notify) -> T
         raise error(int(is_improper.argmax()), fault, "A probability lies between 0 and 1.")
     if is_far.any():
         row = int(is_far.argmax())
-        raise error(row, f"sum to {sums[row]:.6g}, not 1", _remedy_for_sum(key, table, sums[row]))
+        all_are_short = sums.max() <= 1 + _RESCALED
+        remedy = _remedy_for_sum(key, table, sums[row], further=if_short if all_are_short else "")
+        raise error(row, f"sum to {sums[row]:.6g}, not 1", remedy)
     if not is_off.any():
         return table
 
@@ -182,7 +187,7 @@ def _summing_to_one(model: Model, key: Key, locate: Locate, notify: Notify) -> T
     return table.with_numbers(table.numbers / divisors)
 
 
-def _remedy_for_sum(key: Key, table: Table, total: float) -> str:
+def _remedy_for_sum(key: Key, table: Table, total: float, further: str) -> str:
     if key.part == "emissions" and total == 0:
         return (
             "Every state must emit. A silent begin state "
@@ -192,7 +197,7 @@ def _remedy_for_sum(key: Key, table: Table, total: float) -> str:
         column_sums = sums_by(table.cells.columns, table.numbers, table.shape.width)
         if np.allclose(column_sums, 1, atol=_RESCALED):
             return "The columns do: transpose the matrix, so that each row is one state's."
-    return "Correct them, or use fractions such as 1/3."
+    return f"Correct them, or use fractions such as 1/3. {further}".rstrip()
 
 
 def _subject(model: Model, key: Key, state: int) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from hmmcli import limits
 from hmmcli.alphabets.bins import Bins, Edges
 from hmmcli.alphabets.numerals import numbers_in
 from hmmcli.errors import Notify, UserError, listed, quoted, suggestion
+from hmmcli.formats.model_files.excerpts import OTHER, completed
 from hmmcli.formats.model_files.schema import (
     BIN_EDGES,
     FIELDS,
@@ -20,6 +22,7 @@ from hmmcli.formats.model_files.schema import (
 from hmmcli.formats.model_files.sections import Listed, Sizes, tables_of
 from hmmcli.formats.model_files.versions import check_version
 from hmmcli.formats.model_files.yaml_fields import read_field
+from hmmcli.formats.model_files.yaml_notations import other_notation
 from hmmcli.formats.model_files.yaml_tree import Node, parse
 from hmmcli.formats.model_files.yaml_values import Entry, Listing, Names, Path, Values
 from hmmcli.model import Channel, Key, Model
@@ -40,18 +43,34 @@ _KEYS = (
     *_CHANNEL_KEYS,
     "channels",
     *(name for name, version in _OWN_KEYS.items() if version > 1),
+    "excerpt",
 )
 _TEXTBOOK_KEYS = {"pi": "start", "A": "transitions", "B": "emissions"}
+_TABLE_KEYS = {
+    *_TEXTBOOK_KEYS,
+    *(section.name for section in (*STATE_SECTIONS, *channel_sections(0))),
+}
+_IF_EXCERPT = "If the tables are only part of a larger model, add `excerpt: true`."
+_WIDE_PUNCTUATION = re.compile("[，：]")
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,])0,\d+(?![\d.])")
 
 Keys = dict[str, Entry]
 
 
 def read_yaml_model(text: str, source: str, notify: Notify) -> Model:
+    root = None
     try:
-        return _Reader(parse(text, source), source).model(notify)
+        root = parse(text, source)
+        return _Reader(root, source).model(notify)
     except UserError as error:
-        comma = _DECIMAL_COMMA.search(_line_at_fault(error, text, source))
+        if isinstance(root, Node) and (cause := other_notation(root, _TABLE_KEYS, source)):
+            raise cause from None
+        line = _line_at_fault(error, text, source)
+        if root is None and (wide := _WIDE_PUNCTUATION.search(line)):
+            plain = normalize("NFKC", wide[0])
+            remedy = f"If the full-width {wide[0]} is no part of a name, write `{plain} ` instead."
+            raise UserError(*error.for_command._replace(remedy=remedy)) from None
+        comma = _DECIMAL_COMMA.search(line)
         if comma and "must emit" not in error.remedy:
             remedy = f"If {comma[0]} has a decimal comma, write {comma[0].replace(',', '.')}."
             raise UserError(*error.for_command._replace(remedy=remedy)) from None
@@ -87,6 +106,27 @@ class _Reader(Values):
             "": self._known(typed, _KEYS, _NEEDED_IN_CHANNEL, root.line)
         }
         self._states = self._declared(self._keys, "states") or self._inferred_states()
+        self._is_excerpt = self._says_excerpt()
+        self._all_states = self._with_other(self._states)
+
+    def _says_excerpt(self) -> bool:
+        if "excerpt" not in self._keys:
+            return False
+        entry = self._keys["excerpt"]
+        answer = self.text(entry, "excerpt").lower()
+        if answer not in ("true", "false"):
+            raise self.error(entry.line, "excerpt is neither true nor false", "Choose one.")
+        return answer == "true"
+
+    def _with_other(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """The model's states or symbols, from those that the file lists."""
+        if not self._is_excerpt:
+            return names
+        if OTHER in names:
+            problem = f"an excerpt cannot name {OTHER}, which stands for what it leaves out"
+            remedy = "Rename that, or remove `excerpt` if the rows sum to 1."
+            raise self.error(self._keys["excerpt"].line, problem, remedy)
+        return (*names, OTHER)
 
     def _keys_by_channel(self) -> dict[str, Keys]:
         channels = {}
@@ -131,8 +171,10 @@ class _Reader(Values):
             if field.name in self._keys:
                 fields[field.in_model] = read_field(self, field, self._keys[field.name])
                 self._remember_items(self._keys, field.name)
-        model = Model(self._states, state_tables, channels, **fields)
-        return validated(model, self._locate, notify)
+        model = Model(self._all_states, state_tables, channels, **fields)
+        if self._is_excerpt:
+            model = completed(model)
+        return validated(model, self._locate, notify, if_short=_IF_EXCERPT)
 
     def _locate(self, key: str | Key, row: int) -> str:
         if isinstance(key, Key):
@@ -199,7 +241,7 @@ class _Reader(Values):
         if "second_order" in keys:
             where = f"{self.source}:{keys['second_order'].line}"
             limits.check_second_order(len(self._states), where)
-        sizes = Sizes(len(self._states), has_end="end" in keys, has_wider="wider" in keys)
+        sizes = Sizes(len(self._all_states), has_end="end" in keys, has_wider="wider" in keys)
         sections = [section for section in STATE_SECTIONS if section.name in keys]
         return self._read_tables(sections, keys, {Kind.STATE: self._states}, sizes)
 
@@ -213,6 +255,7 @@ class _Reader(Values):
         if not symbols:
             remedy = "Add `symbols: [a, b]`, in the order of the emissions' columns."
             raise self.error(keys["emissions"].line, "nothing names the symbols", remedy)
+        all_symbols = self._with_other(symbols)
         classes = tuple(self.map(keys.get("unknown"), "unknown"))
         self._remember_items(keys, "unknown")
 
@@ -223,14 +266,17 @@ class _Reader(Values):
             [section for section in sections if section.table.depth <= context],
             keys,
             names={Kind.STATE: self._states, Kind.SYMBOL: symbols, Kind.CLASS: classes},
-            sizes=Sizes(len(self._states), len(symbols), len(classes)),
+            sizes=Sizes(len(self._all_states), len(all_symbols), len(classes)),
         )
-        return Channel(symbols, tuple(tables.values()), classes, name, edges)
+        return Channel(all_symbols, tuple(tables.values()), classes, name, edges)
 
     def _bin_edges(self, keys: Keys) -> Edges:
         if BIN_EDGES not in keys:
             return ()
         entry = keys[BIN_EDGES]
+        if self._is_excerpt:
+            problem = "an excerpt cannot have bin_edges, since bins leave no number out"
+            raise self.error(entry.line, problem, "Remove bin_edges, and give the bins by name.")
         edges = tuple(numbers_in(self.names(entry, BIN_EDGES, "[-1, 0, 1.5]")).tolist())
         check_bin_edges(edges, f"{self.source}:{entry.line}")
         self._remember_items(keys, BIN_EDGES)
@@ -254,7 +300,7 @@ class _Reader(Values):
             if entry and section.is_main:
                 lines = {path: row.line for path, row in rows.items()}
                 self._row_lines[section.table] = lines | {(): entry.line}
-                is_whole_table = shape.outcomes == len(columns.numbers)
+                is_whole_table = shape.outcomes == len(sizes.columns(section.columns))
                 if len(levels) == 1 and is_whole_table:
                     self._check_every_state_has_a_row(section, entry, rows)
             has_weights = section.is_main and shape.backs_off

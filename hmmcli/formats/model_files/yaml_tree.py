@@ -37,10 +37,20 @@ def parse(text: str, source: str) -> Node | str | None:
         where = f"{source}:{mark.line + 1}" if mark else source
         problem = f"not valid YAML: {error.problem} {error.context or ''}".rstrip()
         remedy = "Check brackets and commas, indent with spaces, and quote names with punctuation."
+        if error.problem_mark and _starts_row_without_comma(text, error.problem_mark):
+            problem = "commas are missing between the rows, as when NumPy prints a matrix"
+            remedy = "Put one between rows, and between numbers: [[0.8, 0.2], [0.1, 0.9]]."
+        elif error.problem_mark and text.startswith("```", error.problem_mark.index):
+            problem = "this is a Markdown fence, and no part of the model"
+            remedy = "Remove the lines that start with ```."
         raise UserError(problem, remedy, where) from None
     except yaml.YAMLError as error:
         problem = f"not valid YAML: {str(error).splitlines()[0]}"
         raise UserError(problem, "Remove that character.", source) from None
+
+
+def _starts_row_without_comma(text: str, mark: Any) -> bool:
+    return text.startswith("[", mark.index) and text[: mark.index].rstrip().endswith("]")
 
 
 def _build(parser: Any, source: str) -> Node | str | None:

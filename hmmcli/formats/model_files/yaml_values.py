@@ -12,9 +12,10 @@ from hmmcli.errors import UserError, counted, listed, quoted, suggestion
 from hmmcli.formats.model_files.sections import Listed
 from hmmcli.formats.model_files.yaml_tree import Node
 
-_DECIMAL = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-_NUMBER = re.compile(rf"\s*({_DECIMAL})\s*(?:/\s*({_DECIMAL})\s*)?")
+DECIMAL = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_NUMBER = re.compile(rf"\s*({DECIMAL})\s*(?:/\s*({DECIMAL})\s*)?")
 _PLAIN_DIGITS = re.compile(r"[0-9.eE+-]*")
+_JOINED_NAMES = re.compile(r"\w[，、]\s*\w")
 
 Path = tuple[int, ...]  # the states, symbols or class under which a row lies
 
@@ -76,6 +77,7 @@ class Values:
         index, kind = names
         if node.keys is None:
             if len(node.values) != len(index):
+                self._refuse_joined_names(names, node.line)
                 problem = f"{title} has {counted(len(node.values), 'value')}"
                 remedy = f"Give one for each of {listed(index)}, with commas between."
                 raise self.error(node.line, f"{problem} for {counted(len(index), kind)}", remedy)
@@ -83,10 +85,18 @@ class Values:
         try:
             return [index[key] for key in node.keys]
         except KeyError as error:
+            self._refuse_joined_names(names, node.line)
             key = error.args[0]
             remedy = "Put a space after the colon." if ":" in key else suggestion(key, index)
             line = node.lines[node.keys.index(key)]
             raise self.error(line, f"{title} names {quoted(key)}, not a {kind}", remedy) from None
+
+    def _refuse_joined_names(self, names: Names, line: int) -> None:
+        """For names that do not fit a row. Where they do, any name may hold such a comma."""
+        for name in names.numbers:
+            if _JOINED_NAMES.search(name):
+                problem = f"{quoted(name)} is one {names.kind}, since its comma is full-width"
+                raise self.error(line, problem, "Write plain commas (,) between the names.")
 
     def rows(self, entry: Entry, title: str, names: Names) -> Iterator[tuple[int, Entry]]:
         node = self.node(entry, title)

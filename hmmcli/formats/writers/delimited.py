@@ -26,6 +26,7 @@ from hmmcli.text import visible
 _NEEDS_QUOTES = re.compile(r'[,;\t"\n\r]')
 # In texts that each follow a NUL: whatever `tsv_cell` or `csv_cell` might change.
 _NEEDS_CARE = re.compile(r"""[\\,;"]|\0[=+@'-]""")
+_WHITE_SPACE = re.compile(r"\s")
 _FORMULA = re.compile(r"=|[+@-].*?[(|!]")
 
 
@@ -35,9 +36,26 @@ def _in_quotes(text: str) -> str:
 
 def tsv_cell(text: str) -> str:
     """With escapes for control characters and the start of a formula. `-LRB-` is none."""
-    text = visible(text.replace("\\", "\\\\"))
+    return _inert(_escaped(text))
+
+
+def _escaped(text: str) -> str:
+    return visible(text.replace("\\", "\\\\"))
+
+
+def _escaped_word(text: str) -> str:
+    """With white space escaped too, for an item of a list that spaces separate."""
+    return _WHITE_SPACE.sub(lambda space: _escape_of(space[0]), _escaped(text))
+
+
+def _escape_of(char: str) -> str:
+    return f"\\x{ord(char):02x}" if char.isascii() else ascii(char).strip("'")
+
+
+def _inert(text: str) -> str:
+    """A TSV cell that a spreadsheet takes for neither a formula nor a quotation."""
     if _FORMULA.match(text):
-        return f"\\x{ord(text[0]):02x}{text[1:]}"
+        return _escape_of(text[0]) + text[1:]
     return _in_quotes(text) if text.startswith('"') else text
 
 
@@ -96,9 +114,14 @@ def _numbers(values: np.ndarray) -> list[str]:
 
 def _paths(paths: PathColumn, cell: Callable[[str], str]) -> list[str]:
     states, offsets = paths
+    if cell is tsv_cell:
+        escaped = Coded([_escaped_word(name) for name in states.names], states.codes)
+        joined = each_joined(escaped, offsets, " ")
+        return joined if _is_plain(states.names) else list(map(_inert, joined))
+    # CSV has no escapes.
     at = states.first([name.split() != [name] for name in states.names])
     if at is not None:
         what = f"the state {quoted(states.at(at))} in a list separated by spaces"
-        raise cannot_hold("tsv" if cell is tsv_cell else "csv", what, other="json or --format csv")
+        raise cannot_hold("csv", what, other="tsv or --format json")
     joined = each_joined(states, offsets, " ")
     return joined if _is_plain(states.names) else list(map(cell, joined))
