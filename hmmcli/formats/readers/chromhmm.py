@@ -1,5 +1,6 @@
 """`chromhmm`: a chromosome's bins, with a column of 0, 1 or 2 (missing) for each mark."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from hmmcli.arrays import Ints
 from hmmcli.data.sequences import MISSING, Batch, Coded, Origins
-from hmmcli.errors import counted, listed, quoted, suggestion
+from hmmcli.errors import UserError, counted, listed, quoted, suggestion
 from hmmcli.formats.readers.remembered import recall_columns, to_remember
 from hmmcli.formats.readers.source import Source
 
@@ -33,23 +34,41 @@ def read_chromhmm(source: Source) -> Iterator[Batch]:
 
     options, notes = recall_columns(source, "chromhmm", lambda _option, mark: mark in marks)
     chosen_marks = options.token_column or tuple(marks)
+    if len(marks) < len(options.channel_names):
+        problem = f"the model needs the marks {listed(options.channel_names)}"
+        raise source.error(_HEADING_LINES, problem, "Add each that is absent, as a column of 2s.")
     channels = []
     for mark in chosen_marks:
         if mark not in marks:
             problem = f"there is no mark {quoted(mark)}"
             raise source.error(_HEADING_LINES, problem, suggestion(mark, marks))
         channels.append(Coded(_TOKEN_OF_DIGIT, values[:, marks.index(mark)]).compacted())
+    bin_size = options.bin_size or _remembered_bin_size(source)
+    remembered = to_remember(options, "chromhmm")
+    if bin_size is not None:
+        remembered |= {"format": ("chromhmm",), "bin_size": (str(bin_size),)}
     yield Batch(
         source=source.name,
         channels=channels,
         offsets=np.array([0, len(lines)]),
         origins=Origins(starts=np.arange(len(lines)), lines=lines),
         channel_names=chosen_marks,
-        bin_size=options.bin_size or BIN_SIZE,
-        columns=to_remember(options, "chromhmm"),
+        bin_size=bin_size or BIN_SIZE,
+        columns=remembered,
         names=[chromosome],
         notes=notes,
     )
+
+
+def _remembered_bin_size(source: Source) -> int | None:
+    """The --bin-size of training, on which the coordinates of a track depend."""
+    if "bin_size" not in source.options.remembered:
+        return None
+    text = " ".join(source.options.remembered["bin_size"])
+    if not re.fullmatch("[1-9][0-9]{0,9}", text):
+        problem = f"the model's bin_size cannot be {quoted(text)}"
+        raise UserError(problem, "Correct it under `columns`, or give --bin-size.")
+    return int(text)
 
 
 def _parse(source: Source) -> tuple[list[list[str]], list[_Bins]]:

@@ -11,6 +11,7 @@ from hmmcli.data.sequences import Coded, code
 from hmmcli.engine.posteriors import TRACK_STEPS
 from hmmcli.errors import UserError, quoted
 from hmmcli.formats.writers import cannot_hold, is_word
+from hmmcli.formats.writers.pieces import Pieces, Place
 from hmmcli.inference.columns import SLICE
 from hmmcli.inference.paths import Decoding
 from hmmcli.model import group_of
@@ -45,6 +46,7 @@ def _with_checked_ids(format_name: str, results: Iterable[Decoding]) -> Iterator
 
 
 def bed(results: Iterable[Decoding]) -> Iterator[str]:
+    pieces = Pieces()
     for result in _with_checked_ids("bed", results):
         states = result.encoded.model.states
         offsets = result.batch.offsets
@@ -55,7 +57,8 @@ def bed(results: Iterable[Decoding]) -> Iterator[str]:
         else:
             features = [group_of(state) for state in states]
             breaks = offsets
-        yield from _intervals(result, code([features]), result.states, breaks)
+        places = pieces.places(result.batch)
+        yield from _intervals(result, places, code([features]), result.states, breaks)
 
 
 def _span_feature(state: str) -> str:
@@ -66,23 +69,29 @@ def _span_feature(state: str) -> str:
 
 def bedgraph(results: Iterable[Decoding]) -> Iterator[str]:
     posteriors = code([[f"{step / TRACK_STEPS:g}" for step in range(TRACK_STEPS + 1)]])
+    pieces = Pieces()
     for result in _with_checked_ids("bedgraph", results):
         assert result.track is not None
-        yield from _intervals(result, posteriors, result.track, result.batch.offsets)
+        places = pieces.places(result.batch)
+        yield from _intervals(result, places, posteriors, result.track, result.batch.offsets)
 
 
-def _intervals(result: Decoding, texts: Coded, indices: Ints, breaks: Ints) -> Iterator[str]:
+def _intervals(
+    result: Decoding, places: list[Place], texts: Coded, indices: Ints, breaks: Ints
+) -> Iterator[str]:
     """A line for each run of one text, except where tokens are missing or have no path.
 
     Each token has an index into `texts`. No run crosses one of the `breaks`.
     """
     batch = result.batch
-    ids = [visible(id_) for id_ in batch.ids]
+    ids = [visible(place.chromosome) for place in places]
+    first_bins = np.array([place.first_bin for place in places], np.int64)
+    token_to_bin = first_bins - batch.offsets[:-1]
     names = [visible(name) for name in texts.names]
     for runs in _runs(result, texts.codes.astype(np.int32), indices, breaks):
-        sequences = batch.offsets.searchsorted(runs.starts, side="right") - 1
-        starts = (runs.starts - batch.offsets[sequences]) * batch.bin_size
-        stops = (runs.stops - batch.offsets[sequences]) * batch.bin_size
+        sequences = batch.offsets[:-1].searchsorted(runs.starts, side="right") - 1
+        starts = (runs.starts + token_to_bin[sequences]) * batch.bin_size
+        stops = (runs.stops + token_to_bin[sequences]) * batch.bin_size
         kept = (runs.values != _GAP) & result.has_path[sequences]
         columns = [column[kept].tolist() for column in (sequences, starts, stops, runs.values)]
         lines = [
