@@ -40,7 +40,7 @@ def evaluate(
         typer.Option(
             metavar="X",
             callback=finite,
-            help="Exit 1 if a sequence's per-token log-likelihood is below X.",
+            help="Exit 1 if a sequence's per-token log-likelihood is below X, or it has none.",
         ),
     ] = None,
     per_token: Annotated[
@@ -70,8 +70,10 @@ def evaluate(
         policy = Unknown.GUESS_OR_IMPOSSIBLE
     summary = EvaluationSummary(model)
     failed: list[str] = []
+    any_unobserved = False
 
     def results(batches: Iterable[Batch]) -> Iterator[Evaluation]:
+        nonlocal any_unobserved
         for batch in batches:
             result = evaluation.evaluate(
                 model,
@@ -86,6 +88,7 @@ def evaluate(
             summary.add(result)
             if fail_under is not None:
                 failed.extend(_ids_under(fail_under, result, announce=source.is_live))
+                any_unobserved |= bool(np.isnan(result.per_token).any())
             yield result
 
     def fields() -> dict[str, Any]:
@@ -103,14 +106,20 @@ def evaluate(
     runtime.show(summaries.summary(totals))
     if failed:
         count = f"{len(failed):,} of {totals['sequences']:,} sequences"
-        raise CheckFailed(f"{count} scored under {fail_under:g} a token: {_named(failed)}")
+        fault = f"scored under {fail_under:g} a token"
+        if any_unobserved:
+            fault += " or had no observed token"
+        raise CheckFailed(f"{count} {fault}: {_named(failed)}")
 
 
 def _ids_under(threshold: float, result: Evaluation, *, announce: bool) -> Iterator[str]:
     scores = result.per_token
-    for index in np.flatnonzero(scores < threshold):
+    has_nothing_to_judge = np.isnan(scores)
+    for index in np.flatnonzero((scores < threshold) | has_nothing_to_judge):
         id_ = result.batch.ids[index]
-        if announce:
+        if announce and has_nothing_to_judge[index]:
+            say(f"failed: sequence {id_} has no observed token")
+        elif announce:
             say(f"failed: sequence {id_} scored {scores[index]:.6g} a token")
         yield id_
 

@@ -3,6 +3,7 @@
 from hmmcli.formats.files import split_extension
 
 MODEL = "a model"
+SPREADSHEET = "a spreadsheet"
 _EXTENSIONS_OF_KIND = {
     "tsv": ".tsv",
     "csv": ".csv",
@@ -17,7 +18,7 @@ _EXTENSIONS_OF_KIND = {
     "dot": ".dot .gv",
     MODEL: ".yaml .yml .npz",
     "a picture": ".png .svg .pdf .jpg .jpeg .gif .tif .tiff .webp .eps .ps .bmp",
-    "a spreadsheet": ".xlsx .xls .xlsm .ods .numbers",
+    SPREADSHEET: ".xlsx .xls .xlsm .xlsb .ods .numbers",
     "a document": ".html .htm .xml .md .tex .doc .docx .odt .rtf .toml",
     "a genome track": (
         ".gff .gff3 .gtf .wig .bw .bigwig .bb .bigbed .vcf .bcf .sam .bam .cram .fastq .fq"

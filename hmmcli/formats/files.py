@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from shlex import quote
 from typing import BinaryIO, NamedTuple
 
 from xopen import xopen
@@ -14,7 +15,10 @@ from hmmcli.errors import UserError
 from hmmcli.text import visible
 
 STDIN = 0  # its file descriptor
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_WRITTEN = (".gz", ".bz2", ".xz", ".zst")
+_BGZF = (".bgz", ".bgzf")  # gzip in blocks, which is read as any gzip is
+_NOT_WRITTEN = ".gzip .bz .bzip2 .zstd .lzma .lz .lz4 .lzo .br .sz .snappy .z .tgz .tbz2 .txz .rar"
+_COMPRESSED = (*_WRITTEN, *_BGZF, *_NOT_WRITTEN.split())
 
 Write = Callable[[str], object]
 
@@ -37,6 +41,7 @@ def check_writable(path: str | None, inputs: Iterable[str] = ()) -> None:
     """Fails now, not after the work, if the path is an input or cannot be written."""
     if path is None or path == "-":
         return
+    _check_compression(path)
     with writing(path):
         if _is_stream(path):
             return
@@ -46,6 +51,19 @@ def check_writable(path: str | None, inputs: Iterable[str] = ()) -> None:
         temporary = beside(os.path.realpath(path))
         open(temporary, "xb").close()
         os.remove(temporary)
+
+
+def _check_compression(path: str) -> None:
+    """Refuses a name that promises a compression which the file would not have."""
+    compression = split_extension(path).compression
+    if not compression or compression in _WRITTEN:
+        return
+    if compression in _BGZF:
+        plain = path[: -len(compression)]
+        remedy = f"Write {plain}, then run: bgzip -c {quote(plain)} > {quote(path)}"
+    else:
+        remedy = f"Leave out that ending, or use one of {', '.join(_WRITTEN)}."
+    raise UserError(f"cannot compress as {compression}", remedy, path)
 
 
 def _refuse_overwriting(path: str, inputs: Iterable[str]) -> None:
@@ -103,6 +121,7 @@ def text_output(path: str | None, *, styled: bool = False) -> Iterator[Write]:
                 yield write
             sys.stdout.flush()
         return
+    _check_compression(path)
     compression = split_extension(path).compression.removeprefix(".")
     with replacing(path) as stream:
         if not compression:

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from select import select
 from time import monotonic
 
-from xopen import xopen
-
 from hmmcli.errors import UserError
+from hmmcli.formats.extensions import SPREADSHEET, kind_of
 from hmmcli.formats.files import STDIN
+from hmmcli.formats.readers.compressed import decompressed
 
 CHUNK = 1 << 22  # bytes read at a time, and so the size of a batch
 BREAK = ""  # among chunks: hand on what is whole, before reading any more
@@ -43,6 +43,13 @@ def read_chunks(
     """
     name = display_name(path)
     line = 1
+
+    def not_text(problem: str) -> UserError:
+        if kind_of(path) == SPREADSHEET:  # only now, since programs give tabbed text such names too
+            remedy = "Save the sheet as CSV, in UTF-8, and give that file."
+            return UserError("this is a workbook, not text", remedy, name)
+        return UserError(problem, encoding_remedy, f"{name}:{line}")
+
     try:
         text_decoder = codecs.getincrementaldecoder(encoding)()
         decoder = io.IncrementalNewlineDecoder(text_decoder, translate=True)
@@ -51,8 +58,7 @@ def read_chunks(
                 chunk = decoder.decode(data, final=is_last).replace(_BYTE_ORDER_MARK, "")
                 if "\0" in chunk:
                     line += chunk.count("\n", 0, chunk.index("\0"))
-                    problem = "this holds NUL bytes, as UTF-16 and binary files do"
-                    raise UserError(problem, encoding_remedy, f"{name}:{line}")
+                    raise not_text("this holds NUL bytes, as UTF-16 and binary files do")
                 if chunk:
                     yield chunk
                 if not is_last:
@@ -61,8 +67,7 @@ def read_chunks(
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object.count(b"\n", 0, error.start)
-        problem = f"this is not {encoding} text"
-        raise UserError(problem, encoding_remedy, f"{name}:{line}") from None
+        raise not_text(f"this is not {encoding} text") from None
     except (UserError, MemoryError):
         raise
     except Exception as error:  # each decompressor has exceptions of its own
@@ -80,7 +85,7 @@ def _read_bytes(
 ) -> Iterator[tuple[bytes, bool]]:
     """Each chunk's bytes, decompressed, and whether it is the last."""
     is_file = stat.S_ISREG(os.fstat(raw.fileno()).st_mode)
-    with xopen(raw, "rb", threads=0) as stream:
+    with decompressed(raw) as stream:
         is_compressed = stream is not raw
         can_poll = not is_file and not is_compressed and os.name == "posix"
         reported = 0
