@@ -41,7 +41,7 @@ def stream(format_name=None, **options):
         ("fasta", {}, [">a\nx\ny\n>b\ny\n", ">c\n", "xx\n>"]),
         ("csv", {}, ["x,y\n", "y\n", "x,x\n"]),
         ("csv", {}, ["t1;t2\nx;y\n", "y;\n", "x;x\n"]),
-        ("csv", {"id_column": "id"}, ["id,t1,t2\np,x,y\n", "q,y,\n", "r,x,x\n"]),
+        ("csv", {"id_column": ("id",)}, ["id,t1,t2\np,x,y\n", "q,y,\n", "r,x,x\n"]),
     ],
 )
 def test_each_sequence_is_answered_before_the_next_is_sent(format_name, options, sent):

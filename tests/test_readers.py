@@ -13,7 +13,7 @@ from hmmcli import limits, load
 from hmmcli.errors import UserError
 from hmmcli.formats.readers import read
 from hmmcli.formats.readers import text as reading
-from hmmcli.formats.readers.options import InputFormat, ReadOptions
+from hmmcli.formats.readers.options import REPEATABLE, InputFormat, ReadOptions
 
 INPUTS = Path(__file__).with_name("inputs")
 REST = "\t_" * 6
@@ -53,8 +53,9 @@ AS_SAVED = {
 
 
 def batches(data, format_name=None, **options):
-    if isinstance(options.get("token_column"), str):
-        options["token_column"] = (options["token_column"],)
+    for option in REPEATABLE:
+        if isinstance(options.get(option), str):
+            options[option] = (options[option],)
     data = str(data) if isinstance(data, Path) else data
     return list(read(data, ReadOptions(format_name and InputFormat(format_name), **options)))
 

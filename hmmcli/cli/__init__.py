@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hmmcli.cli.commands import GroupedHelp, as_command
+from hmmcli.cli.commands import Command, as_command
 from hmmcli.cli.exits import exit_status
 
 COMMANDS = (
@@ -58,7 +58,7 @@ def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_root)
     for name in commands:
-        app.command(name, cls=GroupedHelp)(as_command(_function_of(name)))
+        app.command(name, cls=Command)(as_command(_function_of(name)))
     return app
 
 

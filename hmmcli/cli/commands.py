@@ -1,6 +1,7 @@
 """Lets a command take groups of options, declared once, and list them under headings."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from inspect import Parameter, Signature, signature
@@ -10,6 +11,7 @@ import typer
 from typer.core import TyperCommand
 
 from hmmcli.cli.exits import Escape
+from hmmcli.errors import UserError
 from hmmcli.option_types import Option
 
 _HEADINGS = (
@@ -24,6 +26,8 @@ _HEADINGS = (
     "Running",
 )
 _BOUNDS = re.compile(r"(; )?[-\d.e+]*(<=)?x[<>]=[-\d.e+]+")  # typer's, such as 1<=x<=2
+# An option names a file or a column if its placeholder in the help starts with one of these.
+_NAMING_PLACEHOLDERS = ("FILE", "MODEL", "COLUMN")
 
 Mark = TypeVar("Mark")
 
@@ -41,6 +45,22 @@ class GroupedHelp(TyperCommand):
             if records:
                 with formatter.section(heading):
                     formatter.write_dl(records)
+
+
+class Command(GroupedHelp):
+    """Of a setting given twice, the last holds. A file or a column is never dropped in that way."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:  # as it is while a shell completes a word
+            _, _, typed = self.make_parser(ctx).parse_args(args=list(args))
+            for parameter, count in Counter(typed).items():
+                if count > 1 and _names_one_thing(parameter):
+                    raise UserError(f"{parameter.opts[0]} is given {count} times", "Keep one.")
+        return super().parse_args(ctx, args)
+
+
+def _names_one_thing(parameter: Any) -> bool:
+    return not parameter.multiple and (parameter.metavar or "").startswith(_NAMING_PLACEHOLDERS)
 
 
 def _heading_of(parameter: Any) -> str:

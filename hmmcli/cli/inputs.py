@@ -74,14 +74,22 @@ class Input:
         ),
     ] = None
     state_column: Annotated[str | None, _table_option(help="The labels' column.")] = None
-    id_column: Annotated[str | None, _table_option(help="The ids' column in a table.")] = None
+    id_column: Annotated[
+        list[str] | None,
+        _table_option(help="The ids' column in a table. Repeat it to join several."),
+    ] = None
     columns: Annotated[
         str | None,
-        _table_option(metavar="FIRST:LAST", help="The sequence's columns in a wide table."),
+        _table_option(
+            metavar="COLUMNS", help="The sequence's columns in a wide table: FIRST:LAST, or A,B,C."
+        ),
     ] = None
     time_column: Annotated[
-        str | None,
-        _table_option(help="Orders a long table's events, by numbers or ISO 8601 times."),
+        list[str] | None,
+        _table_option(
+            help="Orders a long table's events, by numbers or ISO 8601 times. "
+            "Repeat it to break ties."
+        ),
     ] = None
     weight_column: Annotated[
         str | None, _table_option(help="How many times each sequence counts.")
@@ -129,10 +137,10 @@ class Input:
             input_format=self.input_format,
             encoding=self.encoding,
             state_column=self.state_column,
-            id_column=self.id_column,
+            id_column=tuple(self.id_column or ()),
             columns=self.columns,
             header=self.header,
-            time_column=self.time_column,
+            time_column=tuple(self.time_column or ()),
             weight_column=self.weight_column,
             labels=self.labels,
             bin_size=self.bin_size,

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from unicodedata import normalize
 
 from hmmcli.alphabets.spans import WORD_STATES
@@ -12,6 +12,7 @@ from hmmcli.data.regrouping import joined
 from hmmcli.data.tokens import is_frame
 from hmmcli.errors import UserError, check_choice, warn
 from hmmcli.formats import readers
+from hmmcli.formats.readers.column_lists import join_columns
 from hmmcli.formats.readers.options import InputFormat, ReadOptions
 from hmmcli.model import Model
 
@@ -60,11 +61,11 @@ def read(
     encoding: str = "utf-8",
     token_column: Column | Sequence[Column] = (),
     state_column: Column | None = None,
-    id_column: Column | None = None,
-    time_column: Column | None = None,
+    id_column: Column | Sequence[Column] | None = None,
+    time_column: Column | Sequence[Column] | None = None,
     weight_column: Column | None = None,
     class_column: Column | None = None,
-    columns: str | None = None,
+    columns: str | Sequence[Column] | None = None,
     header: bool | None = None,
     labels: FilePath | None = None,
     bin_size: int | None = None,
@@ -94,15 +95,18 @@ def read(
     state_column
         The labels' column.
     id_column
-        The column that says which sequence a row belongs to.
+        The column that says which sequence a row belongs to; or a list of columns, whose cells
+        are joined by "|".
     time_column
-        The column that orders the events, by numbers or ISO 8601 times.
+        The column that orders the events, by numbers or ISO 8601 times; or a list of columns, in
+        which each breaks the ties of those before it.
     weight_column
         The column that says how many times each sequence counts.
     class_column
         The column of each sequence's true class.
     columns
-        "FIRST:LAST", the steps of a table in which each row is a sequence. ":" takes all.
+        The steps of a table in which each row is a sequence: "FIRST:LAST", or a list of columns
+        in the order of the steps. ":" takes all.
     header
         Whether a table has one, where that is unclear.
     labels
@@ -134,21 +138,17 @@ def read(
     """
     if input_format is not None:
         check_choice("input_format", input_format, [*InputFormat])
-    if columns is not None and not isinstance(columns, str):
-        raise UserError("columns is not a string", 'Give the first and the last, as "FIRST:LAST".')
-    is_one_column = isinstance(token_column, str) or not isinstance(token_column, Iterable)
-    token_columns: Any = [token_column] if is_one_column else token_column
     names_labels = state_column is not None or labels is not None
     options = ReadOptions(
         input_format=None if input_format is None else InputFormat(input_format),
         encoding=encoding,
-        token_column=tuple(str(column) for column in token_columns if column is not None),
-        state_column=_as_typed(state_column),
-        id_column=_as_typed(id_column),
-        time_column=_as_typed(time_column),
-        weight_column=_as_typed(weight_column),
-        class_column=_as_typed(class_column),
-        columns=columns,
+        token_column=_each_as_typed(token_column),
+        state_column=_as_typed("state_column", state_column),
+        id_column=_each_as_typed(id_column),
+        time_column=_each_as_typed(time_column),
+        weight_column=_as_typed("weight_column", weight_column),
+        class_column=_as_typed("class_column", class_column),
+        columns=_steps_as_typed(columns),
         header=header,
         labels=None if labels is None else _file_name(labels),
         bin_size=bin_size,
@@ -162,9 +162,27 @@ def read(
     return Sequences(batch)
 
 
-def _as_typed(column: Column | None) -> str | None:
+def _each_as_typed(columns: Column | Iterable[Column] | None) -> tuple[str, ...]:
     """A column may be given by its number, but the readers take options as they are typed."""
-    return None if column is None else str(column)
+    if isinstance(columns, str) or not isinstance(columns, Iterable):
+        return () if columns is None else (str(columns),)
+    return tuple(str(column) for column in columns if column is not None)
+
+
+def _as_typed(keyword: str, column: Column | None) -> str | None:
+    specs = _each_as_typed(column)
+    if len(specs) > 1:
+        raise UserError(f"{keyword} names several columns", "Give one.")
+    return specs[0] if specs else None
+
+
+def _steps_as_typed(columns: str | Iterable[Column] | None) -> str | None:
+    if columns is None or isinstance(columns, str):
+        return columns
+    specs = _each_as_typed(columns)
+    if not specs:
+        raise UserError("columns is empty", 'List the columns, or give "FIRST:LAST".')
+    return join_columns(specs)
 
 
 def _readable(path: object) -> readers.Readable:

@@ -1,8 +1,8 @@
 """What the text in a table's cells means."""
 
 import re
-from collections.abc import Set
-from math import isfinite
+from collections.abc import Iterable, Set
+from decimal import Decimal
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from hmmcli.formats.spreadsheets import unguarded
 
 NOT_AVAILABLE = "NA"  # R's empty cell
 _WHOLE = re.compile(r"(-?\d+)(?:\.0+|,0)")  # as pandas writes integers in a column with a gap
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,9})?")
+_SCIENTIFIC = re.compile(r"-?\d\.(\d+)[eE][+-]\d+")  # as NumPy and MATLAB write every number
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
-_TOO_MANY_DIGITS = 30  # to be read as an exact integer
+_TOO_MANY_DIGITS = 30  # to be read quickly as an `int`
+_EXACT_UP_TO = 2**53  # a float holds every whole number up to this
 
 
 def tidy_cell(cell: str) -> str:
@@ -28,51 +30,78 @@ def tidy_cells(cells: Coded) -> Coded:
 
 
 def as_values(cells: Coded, known: Set[str], earlier: Set[str] = frozenset()) -> Coded:
-    """With `NA` empty and `1.0` as `1`, unless they are `known` as names of their own.
+    """With `NA` empty, and `1.0` and `1.0e+00` as `1`, unless they are `known` as names.
 
     `earlier` has the values of the table's rows above these.
     """
+    cells = cells.renamed(lambda cell: cell if cell in known else _plain_number(cell))
     present = {*cells.names, *earlier}
+    return cells.renamed(lambda cell: _value(cell, known, present))
 
-    def value(cell: str) -> str:
-        if cell in known:
-            return cell
-        if cell == NOT_AVAILABLE:
-            return MISSING
-        whole = _WHOLE.fullmatch(cell)
-        if whole and (whole[1] in known or whole[1] in present):
-            return whole[1]
-        if cell.isdecimal() and f"{cell}.0" in known:
-            return f"{cell}.0"
+
+def known_cells(cells: Iterable[str], known: Set[str]) -> set[str]:
+    """Those that are `known`, as they stand or as another spelling of a number."""
+    return {
+        cell
+        for cell in cells
+        if cell in known or _value(_plain_number(cell), known, present=frozenset()) in known
+    }
+
+
+def _value(cell: str, known: Set[str], present: Set[str]) -> str:
+    if cell in known:
         return cell
+    if cell == NOT_AVAILABLE:
+        return MISSING
+    whole = _WHOLE.fullmatch(cell)
+    if whole and (whole[1] in known or whole[1] in present):
+        return whole[1]
+    if cell.removeprefix("-").isdecimal() and f"{cell}.0" in known:
+        return f"{cell}.0"
+    return cell
 
-    return cells.renamed(value)
+
+def _plain_number(cell: str) -> str:
+    """`2.500e+00` as `2.5`, provided that no digit is lost."""
+    scientific = _SCIENTIFIC.fullmatch(cell)
+    if scientific is None:
+        return cell
+    number = float(cell)
+    if f"{number:.{len(scientific[1])}e}" != cell.lower():
+        return cell
+    return repr(number).removesuffix(".0")
 
 
-def parse_number(cell: str, *, decimal_comma: bool) -> float | None:
-    """Whole numbers stay exact, since times in nanoseconds have more digits than a float."""
+def parse_number(cell: str, *, decimal_comma: bool) -> int | Decimal | None:
+    """Exactly, since times in nanoseconds have more digits than a float."""
     if cell.isdecimal() and len(cell) < _TOO_MANY_DIGITS:
         return int(cell)
     if decimal_comma:
         cell = cell.replace(",", ".")
-    if not _NUMBER.fullmatch(cell):
-        return None
-    value = float(cell)
-    return value if isfinite(value) else None
+    return Decimal(cell) if _NUMBER.fullmatch(cell) else None
 
 
 def parse_weights(source: Source, cells: Coded, lines: Ints, *, decimal_comma: bool) -> Floats:
     values = [parse_number(cell, decimal_comma=decimal_comma) for cell in cells.names]
-    row = cells.first([value is None or value < 0 for value in values])
+    weights = np.array(values, np.float64)  # `None` becomes NaN
+    row = cells.first(~np.isfinite(weights) | (weights < 0))
     if row is not None:
         problem = f"{quoted(cells.at(row))} cannot be a weight"
         raise source.error(lines[row], problem, "Give a number of 0 or more, such as 1.5.")
+    is_rounded = np.zeros(len(weights), bool)
+    for at in np.flatnonzero((weights == 0) | (weights >= _EXACT_UP_TO)).tolist():
+        weight = float(weights[at])
+        is_rounded[at] = values[at] not in (Decimal(weight), Decimal(repr(weight)))
+    row = cells.first(is_rounded)
+    if row is not None:
+        problem = f"the weight {quoted(cells.at(row))} would be rounded"
+        raise source.error(lines[row], problem, "Scale the weights, and keep 15 digits or fewer.")
     if decimal_comma:
-        _refuse_ambiguous_points(source, cells, lines)
-    return np.array(values, np.float64)[cells.codes]
+        refuse_ambiguous_points(source, cells, lines)
+    return weights[cells.codes]
 
 
-def _refuse_ambiguous_points(source: Source, cells: Coded, lines: Ints) -> None:
+def refuse_ambiguous_points(source: Source, cells: Coded, lines: Ints) -> None:
     """Where a comma marks decimals, `1.500` may be fifteen hundred."""
     with_point = [cell for cell in cells.names if "." in cell]
     if with_point and all(_THOUSANDS.fullmatch(cell) for cell in with_point):

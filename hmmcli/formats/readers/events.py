@@ -9,6 +9,7 @@ from hmmcli.arrays import Ints, offsets_of
 from hmmcli.data.sequences import Batch, Coded, Origins
 from hmmcli.errors import UserError
 from hmmcli.formats.readers.cells import as_values, check_filled, parse_weights
+from hmmcli.formats.readers.ids import joined_ids
 from hmmcli.formats.readers.source import Source
 
 
@@ -17,7 +18,7 @@ class Events(NamedTuple):
 
     lines: Ints
     channels: Sequence[Coded]  # the tokens of each
-    roles: dict[str, Coded]  # by option, such as "id_column"
+    roles: dict[str, list[Coded]]  # by option, such as "id_column"
 
 
 def require_state_column(source: Source) -> None:
@@ -29,10 +30,10 @@ def gather_sequences(source: Source, events: Events, *, decimal_comma: bool = Fa
     """A sequence for each id, in order of first appearance, with its events in order of time."""
     options = source.options
     lines = events.lines
-    ids = events.roles.get("id_column")
+    ids = None
     sequence_of_event: Ints = np.zeros(len(lines), np.uint8)
-    if ids is not None:
-        check_filled(source, ids, lines, "id")
+    if "id_column" in events.roles:
+        ids = joined_ids(source, events.roles["id_column"], lines)
         sequence_of_event = ids.codes
     order = _event_order(source, events, sequence_of_event, decimal_comma=decimal_comma)
     offsets = offsets_of(np.bincount(sequence_of_event))
@@ -58,13 +59,14 @@ def gather_sequences(source: Source, events: Events, *, decimal_comma: bool = Fa
         names=None if ids is None else ids.names,
     )
     if options.reads_labels and "state_column" in events.roles:
-        batch.labels = as_values(events.roles["state_column"], options.states).select(order)
+        (labels,) = events.roles["state_column"]
+        batch.labels = as_values(labels, options.states).select(order)
     if "weight_column" in events.roles:
-        cells = events.roles["weight_column"]
+        (cells,) = events.roles["weight_column"]
         weights = parse_weights(source, cells, lines, decimal_comma=decimal_comma)
         batch.weights = value_of_each_sequence(weights, "weight")
     if "class_column" in events.roles:
-        classes = events.roles["class_column"]
+        (classes,) = events.roles["class_column"]
         check_filled(source, classes, lines, "class")
         batch.classes = Coded(classes.names, value_of_each_sequence(classes.codes, "class")).texts()
     return batch
@@ -73,11 +75,11 @@ def gather_sequences(source: Source, events: Events, *, decimal_comma: bool = Fa
 def _event_order(
     source: Source, events: Events, sequence_of_event: Ints, *, decimal_comma: bool
 ) -> Ints:
-    """By sequence, then by time, then as in the file."""
+    """By sequence, then by each time in turn, then as in the file."""
     times = events.roles.get("time_column")
     if times is None:
         return np.lexsort([sequence_of_event])
     from hmmcli.formats.readers.times import rank_times
 
-    ranks = rank_times(source, times, events.lines, decimal_comma=decimal_comma)
-    return np.lexsort([ranks, sequence_of_event])  # the last key counts most
+    ranks = [rank_times(source, each, events.lines, decimal_comma=decimal_comma) for each in times]
+    return np.lexsort([*reversed(ranks), sequence_of_event])  # the last key counts most

@@ -55,7 +55,7 @@ def _has_header(frame: "pandas.DataFrame", options: ReadOptions) -> bool:
 def _chosen_levels(frame: "pandas.DataFrame", options: ReadOptions) -> "list[pandas.Index]":
     """The levels of the index that an option names, and that so serve as columns."""
     remembered = (options.remembered.get(option, ()) for option in ("token_column", *ROLES))
-    chosen = {*options.token_column, *options.roles.values(), *chain.from_iterable(remembered)}
+    chosen = {*options.column_specs, *chain.from_iterable(remembered)}
     chosen -= {_label(name) for name in frame.columns}
     return [
         frame.index.get_level_values(level)

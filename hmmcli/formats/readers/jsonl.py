@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+import msgspec
 import numpy as np
-import orjson
 
 from hmmcli.arrays import Ints
 from hmmcli.data.sequences import MISSING, Batch, Coded, Coder
@@ -15,6 +15,9 @@ from hmmcli.formats.readers.remembered import recall_columns, to_remember
 from hmmcli.formats.readers.source import Source, runs_of_lines
 
 Records = dict[int, dict[str, Any]]  # by line
+
+# Integers of any length are exact, and other numbers stay the text that was written.
+_DECODER = msgspec.json.Decoder(float_hook=str)
 
 
 def read_jsonl(source: Source) -> Iterator[Batch]:
@@ -30,8 +33,10 @@ def read_jsonl(source: Source) -> Iterator[Batch]:
     options, notes = recall_columns(source, "jsonl", has_field)
     source = source._replace(options=options)
     if not options.token_column:
-        choices = listed(first_record)
-        remedy = f"Name it with --token-column, and the sequences' with --id-column: {choices}."
+        remedy = "Name it with --token-column"
+        if not options.id_column:
+            remedy += ", and the sequences' with --id-column"
+        remedy += f": {listed(first_record)}."
         raise source.error(first_line, "which field holds the tokens?", remedy)
     require_state_column(source)
 
@@ -45,7 +50,7 @@ def read_jsonl(source: Source) -> Iterator[Batch]:
     events = Events(
         lines=lines,
         channels=[fields[name] for name in options.token_column],
-        roles={role: fields[name] for role, name in options.roles.items()},
+        roles={role: [fields[name] for name in names] for role, names in options.roles.items()},
     )
     batch = gather_sequences(source, events)
     batch.columns = to_remember(options, "jsonl")
@@ -66,11 +71,12 @@ def _parse_lines(source: Source, lines: list[str], first_line: int) -> Records:
     records = {}
     for number, line in enumerate(lines, first_line):
         try:
-            record = orjson.loads(line)
-        except orjson.JSONDecodeError as error:
+            record = _DECODER.decode(line)
+        except (msgspec.DecodeError, RecursionError) as error:
             if not line.strip():
                 continue
-            problem = f"this line is not JSON ({error.msg}, at character {error.pos + 1})"
+            reason = str(error).removeprefix("JSON is malformed: ")
+            problem = f"this line is not JSON: {reason}"
             raise source.error(number, problem, "Put one object on each line.") from None
         if type(record) is not dict:
             remedy = "Put one object on each line; `jq -c '.[]'` unpacks an array."
@@ -81,8 +87,7 @@ def _parse_lines(source: Source, lines: list[str], first_line: int) -> Records:
 
 def _read_fields(source: Source, runs: Iterable[Records]) -> tuple[Ints, dict[str, Coded]]:
     """Each record's line, and the values of each field that an option names."""
-    names = [*source.options.token_column, *source.options.roles.values()]
-    coders = {name: Coder() for name in names}
+    coders = {name: Coder() for name in source.options.column_specs}
     lines = []
     for records in runs:
         lines.append(np.fromiter(records, np.int64, len(records)))
@@ -107,11 +112,13 @@ def _cells(source: Source, records: Records, name: str) -> list[str]:
         value = record[name] if name in record else _field(record, name)  # saves most calls
         if type(value) is str:
             cells.append(value)
+        elif type(value) is int:
+            cells.append(str(value))
         elif value is None:
             cells.append(MISSING)
         elif isinstance(value, list | dict):
             remedy = "Give each event a line, and name a field within another as outer.inner."
             raise source.error(line, f"the field {quoted(name)} holds several values", remedy)
         else:
-            cells.append(orjson.dumps(value).decode())
+            cells.append("true" if value else "false")
     return cells

@@ -7,8 +7,10 @@ from shlex import quote
 
 from hmmcli.errors import UserError, listed
 
-# The options that each name one column, other than the tokens'.
+# The options that name columns other than the tokens'.
 ROLES = ("id_column", "state_column", "time_column", "weight_column", "class_column")
+# Those that hold a tuple of columns. The rest hold one value.
+REPEATABLE = ("token_column", "id_column", "time_column")
 
 
 class InputFormat(StrEnum):
@@ -31,10 +33,10 @@ class ReadOptions:
     encoding: str = "utf-8"
     token_column: tuple[str, ...] = ()
     state_column: str | None = None
-    id_column: str | None = None
-    columns: str | None = None
+    id_column: tuple[str, ...] = ()
+    columns: str | None = None  # FIRST:LAST, or a list written as a row of CSV
     header: bool | None = None
-    time_column: str | None = None
+    time_column: tuple[str, ...] = ()
     weight_column: str | None = None
     class_column: str | None = None
     labels: str | None = None  # a BED file
@@ -61,15 +63,24 @@ class ReadOptions:
         except LookupError:
             problem = f"unknown encoding {self.encoding!r}"
             raise UserError(problem, "Try utf-8, gbk, utf-16 or cp1252.") from None
-        if len(set(self.token_column)) < len(self.token_column):
-            problem = f"--token-column repeats a column: {listed(self.token_column)}"
-            raise UserError(problem, "Give each channel once.")
+        for option in REPEATABLE:
+            specs = self.values_of(option)
+            if len(set(specs)) < len(specs):
+                problem = f"{flag(option)} repeats a column: {listed(specs)}"
+                raise UserError(problem, "Give each column once.")
         if self.bin_size is not None and self.bin_size < 1:
             raise UserError(f"--bin-size cannot be {self.bin_size}", "Give the bases in a bin.")
 
     def gives(self, option: str) -> bool:
         """Whether one of the user's options has a value."""
         return getattr(self, option) not in (None, ())
+
+    def values_of(self, option: str) -> tuple[str, ...]:
+        """What the user gave for a column option, whether or not it is `REPEATABLE`."""
+        if not self.gives(option):
+            return ()
+        value = getattr(self, option)
+        return value if option in REPEATABLE else (value,)
 
     @property
     def reads_labels(self) -> bool:
@@ -85,9 +96,14 @@ class ReadOptions:
         return self.partly_labelled and self.among_several
 
     @property
-    def roles(self) -> dict[str, str]:
-        """The name or number of the column that was given for each of the `ROLES`."""
-        return {role: getattr(self, role) for role in ROLES if self.gives(role)}
+    def roles(self) -> dict[str, tuple[str, ...]]:
+        """The names or numbers of the columns that were given for each of the `ROLES`."""
+        return {role: self.values_of(role) for role in ROLES if self.gives(role)}
+
+    @property
+    def column_specs(self) -> list[str]:
+        """The name or number of each column that was given for the tokens or for a role."""
+        return [spec for option in ("token_column", *ROLES) for spec in self.values_of(option)]
 
     @property
     def named_channels(self) -> tuple[str, ...]:
@@ -98,6 +114,18 @@ class ReadOptions:
 def is_position(spec: str, width: int) -> bool:
     """Whether an option's value is the number of one of so many columns, counted from 1."""
     return spec.isdecimal() and 0 < float(spec) <= width  # `int` refuses very long numerals
+
+
+def option_value(option: str, specs: tuple[str, ...]) -> tuple[str, ...] | str | None:
+    """The columns as `ReadOptions` holds them for this option."""
+    if option in REPEATABLE:
+        return specs
+    return specs[0] if specs else None
+
+
+def flags(option: str, specs: tuple[str, ...]) -> str:
+    """An option as it is typed, once for each column."""
+    return " ".join(flag(option, spec) for spec in specs)
 
 
 def flag(option: str, value: str | None = None) -> str:

@@ -10,6 +10,7 @@ from itertools import chain, tee
 
 from hmmcli.data.sequences import EITHER, Batch
 from hmmcli.errors import UserError
+from hmmcli.formats.readers.cells import known_cells
 from hmmcli.formats.readers.csv.layout import CsvLayout, find_layout
 from hmmcli.formats.readers.csv.long import read_long
 from hmmcli.formats.readers.csv.rows import (
@@ -100,7 +101,7 @@ def _is_settled(layout: CsvLayout, rows: list[OpeningRow]) -> bool:
     # A single row is data if it holds a symbol of the model, and does not number the steps.
     cells = layout.columns.observations(rows[0].cells)
     tokens = [token for cell in cells for token in (cell, *cell.split(EITHER))]
-    return not options.symbols.isdisjoint(tokens) and not counts_up(cells)
+    return bool(known_cells(tokens, options.symbols)) and not counts_up(cells)
 
 
 def _under_header(source: Source, layout: CsvLayout, run: RowRun) -> RowRun:

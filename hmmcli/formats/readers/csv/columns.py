@@ -1,26 +1,34 @@
 """Finds the columns that the options name."""
 
+from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 from unicodedata import normalize
 
+from hmmcli.data.sequences import EITHER
 from hmmcli.errors import quoted, suggestion
+from hmmcli.formats.readers.cells import tidy_cell
+from hmmcli.formats.readers.column_lists import split_columns
 from hmmcli.formats.readers.options import is_position
 from hmmcli.formats.readers.source import Source
 
+Ends = tuple[str, str]  # FIRST and LAST, of which either may be empty
+
 
 class ChosenColumns(NamedTuple):
-    roles: dict[str, int]  # by option, such as "id_column"
+    roles: dict[str, list[int]]  # by option, such as "id_column"
     tokens: list[int]  # in a long table
-    span: slice  # in a wide table
+    steps: list[int]  # in a wide table, if they are listed
+    span: slice  # in a wide table, if they are not
     holes: list[int]  # places in the span that have another role, last first
 
     @property
-    def id(self) -> int | None:
-        return self.roles.get("id_column")
+    def ids(self) -> list[int]:
+        return self.roles.get("id_column", [])
 
     def observations(self, row: list[str]) -> list[str]:
-        if self.tokens:
-            return [cell_at(row, column) for column in self.tokens]
+        if listed := self.tokens or self.steps:
+            return [cell_at(row, column) for column in listed]
         cells = row[self.span]
         for hole in self.holes:
             if hole < len(cells):
@@ -28,9 +36,16 @@ class ChosenColumns(NamedTuple):
         return cells
 
 
-def cell_at(row: list[str], column: int | None) -> str:
-    """Empty if there is no such column, or the row stops short of it."""
-    return row[column] if column is not None and column < len(row) else ""
+def cell_at(row: list[str], column: int) -> str:
+    """Empty if the row stops short of it."""
+    return row[column] if column < len(row) else ""
+
+
+def joined_cells(row: list[str], columns: list[int]) -> str:
+    """The row's id, or the like, from one column or several."""
+    if len(columns) == 1:  # the usual case, and much quicker
+        return tidy_cell(cell_at(row, columns[0]))
+    return EITHER.join([tidy_cell(cell_at(row, column)) for column in columns])
 
 
 def columns_named(header: list[str], spec: str) -> list[int]:
@@ -47,7 +62,16 @@ def _fold(name: str) -> str:
     return " ".join(words)
 
 
-def named_range(header: list[str], spec: str) -> tuple[str, str] | None:
+def named_ranges(header: list[str], spec: str) -> list[Ends] | None:
+    """The items of `--columns` as names in the header, if they all are. A name may hold a comma."""
+    if ends := _named_range(header, spec):
+        return [ends]
+    ranges = [_named_range(header, item) for item in split_columns(spec)]
+    named = [ends for ends in ranges if ends is not None]
+    return named if len(named) == len(ranges) else None
+
+
+def _named_range(header: list[str], spec: str) -> Ends | None:
     """FIRST:LAST as names in the header, if it is. A name such as 08:00 holds a colon itself."""
     readings = [(spec[:at], spec[at + 1 :]) for at, char in enumerate(spec) if char == ":"]
     readings.append((spec, spec))
@@ -57,27 +81,39 @@ def named_range(header: list[str], spec: str) -> tuple[str, str] | None:
     return None
 
 
-def is_range_of_positions(spec: str, width: int) -> bool:
-    return all(is_position(end, width) for end in spec.split(":", 1) if end)
+def _ends(item: str) -> Ends:
+    first, colon, last = item.partition(":")
+    return (first, last) if colon else (item, item)
+
+
+def are_positions(spec: str, width: int) -> bool:
+    """Whether `--columns` has nothing but the numbers of so many columns."""
+    ends = [end for item in split_columns(spec) for end in _ends(item)]
+    return all(is_position(end, width) for end in ends if end)
 
 
 def find_columns(source: Source, line: int, header: list[str], width: int) -> ChosenColumns:
     """An empty `header` stands for none."""
     options = source.options
     finder = _ColumnFinder(source, line, header, width)
-    start, stop = (0, None) if options.columns is None else finder.span(options.columns)
-    roles = {role: finder.column(spec) for role, spec in options.roles.items()}
+    spans = [slice(0, None)] if options.columns is None else finder.spans(options.columns)
+    roles = {role: list(map(finder.column, specs)) for role, specs in options.roles.items()}
     tokens = [finder.column(spec) for spec in options.token_column]
 
-    not_observed = set(roles.values())
+    not_observed = {column for columns in roles.values() for column in columns}
     has_row_names = bool(header) and header[0] == ""  # as R and pandas write them
     if has_row_names and not tokens:
-        roles.setdefault("id_column", 0)
+        roles.setdefault("id_column", [0])
         not_observed.add(0)
+    if len(spans) > 1:
+        steps = finder.listed_steps(spans, not_observed)
+        return ChosenColumns(roles=roles, tokens=tokens, steps=steps, span=slice(0), holes=[])
+    start = spans[0].start
     while start in not_observed:
         start += 1
     holes = sorted((column - start for column in not_observed if column > start), reverse=True)
-    return ChosenColumns(roles=roles, tokens=tokens, span=slice(start, stop), holes=holes)
+    span = slice(start, spans[0].stop)
+    return ChosenColumns(roles=roles, tokens=tokens, steps=[], span=span, holes=holes)
 
 
 class _ColumnFinder(NamedTuple):
@@ -100,25 +136,41 @@ class _ColumnFinder(NamedTuple):
         remedy = suggestion(spec, self.header) if self.header else f"Choose from 1 to {self.width}."
         raise self.source.error(self.line, f"there is no column {quoted(spec)}", remedy)
 
-    def span(self, spec: str) -> tuple[int, int | None]:
-        """The start and stop of FIRST:LAST, in which either may be left out."""
-        names = named_range(self.header, spec)
-        if names is not None:
-            first, last = names
-        elif ":" in spec:
-            first, last = spec.split(":", 1)
-        else:
-            first = last = spec
+    def spans(self, spec: str) -> list[slice]:
+        """One for each item of `--columns`. Its numbers are all names, or all positions."""
+        if named := named_ranges(self.header, spec):
+            return [self._span(ends, self.column) for ends in named]
 
         def column_of(end: str) -> int:
-            # Two numbers are both names or both positions.
-            if names is None and end.isdecimal():
-                return self._numbered(end)
-            return self.column(end)
+            return self._numbered(end) if end.isdecimal() else self.column(end)
 
+        items = split_columns(spec)
+        return [self._span(_ends(item), column_of) for item in items]
+
+    def _span(self, ends: Ends, column_of: Callable[[str], int]) -> slice:
+        first, last = ends
         start = column_of(first) if first else 0
         stop = column_of(last) + 1 if last else None
         if stop is not None and stop <= start:
             problem = f"column {quoted(last)} comes before {quoted(first)}"
-            raise self.source.error(self.line, problem, "Write --columns FIRST:LAST.")
-        return start, stop
+            remedy = "Swap them; or for another order, list the columns with commas."
+            raise self.source.error(self.line, problem, remedy)
+        return slice(start, stop)
+
+    def listed_steps(self, spans: list[slice], not_observed: set[int]) -> list[int]:
+        """In the list's order. A range passes over the columns that have another role."""
+        steps = []
+        for span in spans:
+            if span.stop is None:
+                problem = "an item of --columns is empty, or has no last column"
+                raise self.source.error(self.line, problem, "Write each as NAME or FIRST:LAST.")
+            observed = [at for at in range(span.start, span.stop) if at not in not_observed]
+            if not observed:
+                problem = f"column {span.stop} is listed as a step, but has another role"
+                raise self.source.error(self.line, problem, "Take it out of the list.")
+            steps += observed
+        column, count = Counter(steps).most_common(1)[0]
+        if count > 1:
+            problem = f"--columns repeats column {column + 1}"
+            raise self.source.error(self.line, problem, "Give each column once.")
+        return steps

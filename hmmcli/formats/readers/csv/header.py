@@ -5,12 +5,13 @@ from enum import Enum, auto
 
 from hmmcli.data.sequences import EITHER
 from hmmcli.errors import UserError, listed
-from hmmcli.formats.readers.cells import NOT_AVAILABLE
+from hmmcli.formats.readers.cells import NOT_AVAILABLE, known_cells
 from hmmcli.formats.readers.csv.columns import (
     ChosenColumns,
+    are_positions,
     cell_at,
     find_columns,
-    is_range_of_positions,
+    joined_cells,
 )
 from hmmcli.formats.readers.csv.rows import OpeningRow
 from hmmcli.formats.readers.csv.series import (
@@ -76,10 +77,9 @@ def find_header(source: Source, rows: list[OpeningRow], notes: list[str]) -> int
 
 def _names_a_column(options: ReadOptions, width: int) -> bool:
     """Whether some option gives a column otherwise than by its position."""
-    if options.columns and not is_range_of_positions(options.columns, width):
+    if options.columns and not are_positions(options.columns, width):
         return True
-    specs = [*options.token_column, *options.roles.values()]
-    return not all(is_position(spec, width) for spec in specs)
+    return not all(is_position(spec, width) for spec in options.column_specs)
 
 
 def _row_with_the_names(source: Source, rows: list[OpeningRow]) -> int:
@@ -142,7 +142,7 @@ def series_options(header: list[str], body: list[list[str]], columns: ChosenColu
     steps = flag("columns", f"{series[0]}:{series[-1]}")
     first_is_spare = names[0] == header[0] and header[0] != series[0]
     first_is_unique = len({row[0] for row in body}) == len(body)
-    if columns.id is None and first_is_spare and first_is_unique:
+    if not columns.ids and first_is_spare and first_is_unique:
         return [flag("id_column", header[0]), steps]
     return [steps]
 
@@ -172,8 +172,8 @@ def _judge_row(
         return _Verdict.DATA
     if is_counting and len(series) >= len(names):
         return _Verdict.UNSURE
-    id_shape = shape(cell_at(row, columns.id))
-    if NUMBER in id_shape and id_shape == shape(cell_at(below[0], columns.id)):
+    id_shape = shape(joined_cells(row, columns.ids))
+    if NUMBER in id_shape and id_shape == shape(joined_cells(below[0], columns.ids)):
         return _Verdict.DATA  # its id is like the next row's
     if columns.tokens and _names_categories(row, below):
         return _Verdict.UNSURE
@@ -186,7 +186,7 @@ def _judge_row(
 def _tokens_and_label(row: list[str], columns: ChosenColumns) -> list[str]:
     cells = columns.observations(row)
     if "state_column" in columns.roles:
-        cells.append(cell_at(row, columns.roles["state_column"]))
+        cells.append(joined_cells(row, columns.roles["state_column"]))
     return cells
 
 
@@ -195,7 +195,7 @@ def _known_values(
 ) -> set[str]:
     """The tokens and labels of the rows below, and those that the model has."""
     values = {cell for cells in below for cell in _tokens_and_label(cells, columns)}
-    values |= options.symbols | options.states
+    values |= known_cells(row, options.symbols | options.states)
     if options.channel_names:
         values |= {cell for cell in row if options.symbols.issuperset(cell.split(EITHER))}
     return values
@@ -212,7 +212,7 @@ def _names_categories(row: list[str], below: list[list[str]]) -> bool:
 
 def _names_other_columns(header: list[str], below: list[list[str]], columns: ChosenColumns) -> bool:
     """Whether it has `id`, a blank above row names, or a word above a column of numbers."""
-    if cell_at(header, columns.id or 0) in ("id", "ID", "Id"):
+    if any(cell_at(header, column) in ("id", "ID", "Id") for column in columns.ids or [0]):
         return True
     if len(below) < 2:
         return False

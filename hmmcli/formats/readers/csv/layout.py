@@ -5,13 +5,16 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from hmmcli.errors import UserError, listed, quoted
+from hmmcli.formats.readers.cells import known_cells
+from hmmcli.formats.readers.column_lists import join_columns
 from hmmcli.formats.readers.csv.columns import (
     ChosenColumns,
+    are_positions,
     cell_at,
     columns_named,
     find_columns,
-    is_range_of_positions,
-    named_range,
+    joined_cells,
+    named_ranges,
 )
 from hmmcli.formats.readers.csv.header import (
     MOST_TITLE_ROWS,
@@ -23,7 +26,7 @@ from hmmcli.formats.readers.csv.header import (
 )
 from hmmcli.formats.readers.csv.rows import OpeningRow
 from hmmcli.formats.readers.csv.series import is_series, longest_series
-from hmmcli.formats.readers.options import ReadOptions, flag, is_position
+from hmmcli.formats.readers.options import ReadOptions, flag, is_position, option_value
 from hmmcli.formats.readers.remembered import Remembered, recall_columns, to_remember
 from hmmcli.formats.readers.source import Source
 
@@ -67,9 +70,11 @@ def find_layout(source: Source, rows: list[OpeningRow], separator: str) -> CsvLa
             notes.append(f"{source.name}:{rows[0].line}: the rows above the header were skipped")
 
     columns = find_columns(source, line, header, width_of(rows))
-    for role, spec in options.roles.items():
-        if is_position(spec, len(header)) and columns.roles[role] != int(spec) - 1:
-            notes.append(f"{source.name}:{line}: {flag(role, spec)} chose the column of that name")
+    for role, specs in options.roles.items():
+        for spec, column in zip(specs, columns.roles[role], strict=True):
+            if is_position(spec, len(header)) and column != int(spec) - 1:
+                where = f"{source.name}:{line}"
+                notes.append(f"{where}: {flag(role, spec)} chose the column of that name")
     if takes_the_rest and header:
         _require_series(source, line, header, body, columns)
     elif takes_the_rest:
@@ -104,22 +109,29 @@ def _check_options(source: Source) -> None:
     if options.token_column:
         return
     if options.requires_labels or options.state_column:
-        remedy = "Use a row for each event, with --id-column, --token-column and --state-column."
+        remedy = _long_table_remedy(options, ["id_column", "token_column", "state_column"])
         raise UserError("a wide table has no labels", remedy, source.name)
     if options.time_column:
         problem = "--time-column is for tables with a row for each event"
-        raise UserError(problem, "Name the events' column with --token-column.", source.name)
+        raise UserError(problem, _long_table_remedy(options, ["token_column"]), source.name)
+
+
+def _long_table_remedy(options: ReadOptions, needed: list[str]) -> str:
+    lacking = " and ".join(flag(option) for option in needed if not options.gives(option))
+    remedy = f"With a row for each event, add {lacking}"
+    return f"{remedy}." if options.columns is None else f"{remedy}, and leave out --columns."
 
 
 def _one_column_error(source: Source, rows: list[OpeningRow]) -> UserError:
     first = rows[0].cells[0]
-    ways = "--token-column 1 --no-header"
     could_be_header = all(row.cells[0] != first for row in rows[1:])
-    if could_be_header:
-        as_header = (
-            "--token-column 1 --header" if first.isdecimal() else flag("token_column", first)
-        )
-        ways = f"{as_header} if {quoted(first)} is its header, or else {ways}"
+    if source.options.header is not None:
+        ways = "--token-column 1"
+    elif could_be_header:
+        named = "--token-column 1 --header" if first.isdecimal() else flag("token_column", first)
+        ways = f"{named} if {quoted(first)} is its header, or else --token-column 1 --no-header"
+    else:
+        ways = "--token-column 1 --no-header"
     remedy = f"For one sequence down the column, add {ways}. For a token each, --columns 1."
     return source.error(rows[0].line, "each row holds a single token", remedy)
 
@@ -133,15 +145,15 @@ def _require_series(
         return
     problem = f"the columns {listed(names)} are not a series of steps"
     as_long = flag("token_column", names[0]) if len(names) == 1 else "--token-column NAME"
-    if columns.id is None:
+    if not source.options.id_column:
         as_long += " and --id-column"
-    elif len({cell_at(row, columns.id) for row in body}) < len(body):
+    elif len({joined_cells(row, columns.ids) for row in body}) < len(body):
         problem += ", and ids repeat"
     ways = []
     if as_wide := series_options(header, body, columns):
         ways.append(f"Add {' '.join(as_wide)} if those are the steps.")
     ways.append(f"For a row an event, add {as_long}.")
-    ways.append("--columns FIRST:LAST chooses a sequence's columns, and --columns : takes all.")
+    ways.append("--columns FIRST:LAST or A,B,C chooses the steps, and --columns : takes all.")
     raise source.error(line, problem, " ".join(ways))
 
 
@@ -156,7 +168,7 @@ def _require_observations(
     if columns.roles or len(body) < _FEWEST_ROWS_TO_SHOW_IDS or len(first_cells) < len(body):
         return
     later_cells = {cell for row in body for cell in row[1:]}
-    only_first = first_cells - later_cells - source.options.symbols
+    only_first = first_cells - later_cells - known_cells(first_cells, source.options.symbols)
     if len(only_first) > len(body) / 2:
         remedy = "Add --id-column 1; or if it is an observation, --columns :"
         raise source.error(line, "the first column looks like ids", remedy)
@@ -170,9 +182,13 @@ def _to_remember_by_name(
         return to_remember(options, "csv")
     names: dict[str, Any] = {}
     for role in options.roles:
-        names[role] = cell_at(header, columns.roles[role]) or None
+        role_names = tuple(cell_at(header, column) for column in columns.roles[role])
+        tell_columns_apart = all(role_names) and len(set(role_names)) == len(role_names)
+        names[role] = option_value(role, role_names if tell_columns_apart else ())
     steps = columns.observations(header)
-    if options.columns is not None and steps:
+    if columns.steps:
+        names["columns"] = join_columns(steps) if all(steps) else None
+    elif options.columns is not None and steps:
         last = "" if columns.span.stop is None else steps[-1]
         names["columns"] = f"{steps[0]}:{last}"
     if len(columns.tokens) == 1:  # several are channels, which keep the names they were given
@@ -185,12 +201,13 @@ def _to_remember_by_name(
 
 def _has_remembered_column(source: Source, rows: list[OpeningRow], option: str, spec: str) -> bool:
     remembered = source.options.remembered
-    is_numbered_channel = len(remembered[option]) > 1 and spec.isdecimal()
+    is_channel = option == "token_column" and len(remembered[option]) > 1
+    is_numbered_channel = is_channel and spec.isdecimal()
     if "header" not in remembered or is_numbered_channel:
-        return is_range_of_positions(spec, width_of(rows))
+        return are_positions(spec, width_of(rows))
     header = [] if source.options.header is False else rows[after_title(rows)].cells
     if option != "columns":
         return bool(spec and columns_named(header, spec))
-    if spec.replace(":", "").isdecimal() and not longest_series(header):
-        return False  # a row of data may hold two such numbers too
-    return named_range(header, spec) is not None
+    if spec.replace(":", "").replace(",", "").isdecimal() and not longest_series(header):
+        return False  # a row of data may hold such numbers too
+    return named_ranges(header, spec) is not None

@@ -1,7 +1,7 @@
 """A long table: an event in each row."""
 
 from collections.abc import Iterator
-from itertools import compress
+from itertools import chain, compress
 from operator import itemgetter
 
 import numpy as np
@@ -12,6 +12,7 @@ from hmmcli.formats.readers.cells import tidy_cells
 from hmmcli.formats.readers.csv.layout import CsvLayout
 from hmmcli.formats.readers.csv.rows import RowRun
 from hmmcli.formats.readers.events import Events, gather_sequences, require_state_column
+from hmmcli.formats.readers.ids import continued_ids
 from hmmcli.formats.readers.source import Source
 
 
@@ -19,7 +20,7 @@ def read_long(source: Source, layout: CsvLayout, runs: Iterator[RowRun]) -> Iter
     """One batch for the whole file, since any later row may continue any sequence."""
     require_state_column(source)
     columns = layout.columns
-    coders = {column: Coder() for column in (*columns.tokens, *columns.roles.values())}
+    coders = {column: Coder() for column in chain(columns.tokens, *columns.roles.values())}
     line_runs = []
     for run in runs:
         run = _event_rows(source, layout, run, cells_needed=max(coders) + 1)
@@ -30,9 +31,11 @@ def read_long(source: Source, layout: CsvLayout, runs: Iterator[RowRun]) -> Iter
     events = Events(
         lines=np.concatenate(line_runs),
         channels=[cells[column] for column in columns.tokens],
-        roles={role: cells[column] for role, column in columns.roles.items()},
+        roles={role: [cells[at] for at in chosen] for role, chosen in columns.roles.items()},
     )
     if len(events.lines):
+        if columns.ids:
+            events.roles["id_column"] = continued_ids(events.roles["id_column"])
         yield gather_sequences(source, events, decimal_comma=layout.has_decimal_comma)
 
 

@@ -9,7 +9,7 @@ _MONTHS = {"sept": 9} | {
     name: number for number, month in enumerate(_YEAR.split(), 1) for name in (month, month[:3])
 }
 _VARYING = re.compile(rf"\d+|(?<![a-z])(?:{'|'.join(_MONTHS)})(?![a-z])")
-_NUMERAL = re.compile(r"-?\d+(\.\d+)?")
+_NUMERAL = re.compile(r"-?\d+(\.\d+([eE][+-]\d+)?)?")
 
 # In a name's shape, these stand for the part that varies. No file may hold them.
 NUMBER = "\0"  # or a month

@@ -13,10 +13,9 @@ from hmmcli.formats.readers.cells import (
     as_values,
     check_filled,
     parse_weights,
-    tidy_cell,
     tidy_cells,
 )
-from hmmcli.formats.readers.csv.columns import ChosenColumns, cell_at
+from hmmcli.formats.readers.csv.columns import ChosenColumns, joined_cells
 from hmmcli.formats.readers.csv.layout import CsvLayout
 from hmmcli.formats.readers.csv.rows import RowRun
 from hmmcli.formats.readers.source import Source
@@ -36,7 +35,7 @@ def read_wide(source: Source, layout: CsvLayout, runs: Iterator[RowRun]) -> Iter
     earlier_values: set[str] = set()
     earlier_ids: set[str] = set()
     # Parallel files without ids are matched by order, so there a row of empty cells counts.
-    keeps_empty_rows = source.is_channel and layout.columns.id is None
+    keeps_empty_rows = source.is_channel and not layout.columns.ids
     for first_run in runs:
         rest = chain([first_run], runs)
         rows = _take_block(rest, layout.columns, keeps_empty_rows=keeps_empty_rows)
@@ -64,8 +63,8 @@ def _take_block(
         coder.add(list(chain.from_iterable(sequences)))
         lines += compress(run.lines, is_kept)
         sizes += map(len, sequences)
-        for role, column in columns.roles.items():
-            roles[role] += [tidy_cell(cell_at(row, column)) for row in rows]
+        for role, chosen in columns.roles.items():
+            roles[role] += [joined_cells(row, chosen) for row in rows]
         if run.ends_block:
             break
     return _WideRows(lines=lines, cells=coder.coded(), sizes=sizes, roles=roles)
@@ -140,7 +139,7 @@ def _sheet(layout: CsvLayout, ids: list[str] | None, lengths: Ints) -> Sheet:
     elif ids is None:
         header = steps
     else:
-        header = [cell_at(layout.header, layout.columns.id), *steps]
+        header = [joined_cells(layout.header, layout.columns.ids), *steps]
     return Sheet(
         separator=layout.separator,
         header=header,
