@@ -8,7 +8,7 @@ import numpy as np
 
 from hmmcli.arrays import Floats
 
-DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,9})?")
 _PLAIN_CHARACTERS = re.compile(r"[0-9.eE+-]*")  # `float` makes only a decimal of these, or fails
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 _RUN = 1 << 12  # texts read at once, so that a stray word slows only its own run

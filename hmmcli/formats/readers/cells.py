@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 
+from hmmcli.alphabets.numerals import DECIMAL, with_ambiguous_point
 from hmmcli.arrays import Floats, Ints
 from hmmcli.data.sequences import MISSING, Coded
 from hmmcli.errors import quoted
@@ -14,9 +15,7 @@ from hmmcli.formats.spreadsheets import unguarded
 
 NOT_AVAILABLE = "NA"  # R's empty cell
 _WHOLE = re.compile(r"(-?\d+)(?:\.0+|,0)")  # as pandas writes integers in a column with a gap
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,9})?")
 _SCIENTIFIC = re.compile(r"-?\d\.(\d+)[eE][+-]\d+")  # as NumPy and MATLAB write every number
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _TOO_MANY_DIGITS = 30  # to be read quickly as an `int`
 _EXACT_UP_TO = 2**53  # a float holds every whole number up to this
 
@@ -78,7 +77,7 @@ def parse_number(cell: str, *, decimal_comma: bool) -> int | Decimal | None:
         return int(cell)
     if decimal_comma:
         cell = cell.replace(",", ".")
-    return Decimal(cell) if _NUMBER.fullmatch(cell) else None
+    return Decimal(cell) if DECIMAL.fullmatch(cell) else None
 
 
 def parse_weights(source: Source, cells: Coded, lines: Ints, *, decimal_comma: bool) -> Floats:
@@ -103,9 +102,8 @@ def parse_weights(source: Source, cells: Coded, lines: Ints, *, decimal_comma: b
 
 def refuse_ambiguous_points(source: Source, cells: Coded, lines: Ints) -> None:
     """Where a comma marks decimals, `1.500` may be fifteen hundred."""
-    with_point = [cell for cell in cells.names if "." in cell]
-    if with_point and all(_THOUSANDS.fullmatch(cell) for cell in with_point):
-        example = with_point[0]
+    example = with_ambiguous_point(cells.names)
+    if example is not None:
         line = lines[cells.codes == cells.names.index(example)][0]
         problem = f"the point in {quoted(example)} could mark decimals or thousands"
         raise source.error(line, problem, "Write a decimal comma, or leave the point out.")
