@@ -124,3 +124,10 @@ def test_a_remedy_says_which_option_must_go():
     assert "Choose one" in refused(*command, "--columns", "e", "--token-column", "e")
     (found,) = hmmcli(*command, "--token-column", "e", "--format", "json").json["sequences"]
     assert found["states"] == list("abbb")
+
+
+def test_a_format_that_is_given_is_not_asked_for():
+    options = ["--id-column", "id", "--token-column", "e", "--time-column", "t"]
+    command = ["evaluate", visible("ab"), write("a.txt", LONG), *options]
+    assert "change the format to" in refused(*command, "--input-format", "tokens")
+    assert [row["id"] for row in hmmcli(*command, "--input-format", "csv").rows] == ["p", "q"]

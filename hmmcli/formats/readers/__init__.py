@@ -233,7 +233,12 @@ def _check_options(source: Source, input_format: InputFormat) -> None:
     for option, formats in _FORMATS_OF_OPTION.items():
         if options.gives(option) and input_format not in formats:
             problem = f"{flag(option)} does not apply to {input_format} input"
-            raise UserError(problem, f"Add --input-format {' or '.join(formats)}.", source.name)
+            choices = " or ".join(formats)
+            if options.input_format is None:
+                remedy = f"Add --input-format {choices}."
+            else:
+                remedy = f"Leave it out, or change the format to {choices}."
+            raise UserError(problem, remedy, source.name)
     lacks_labels = input_format in _FORMATS_WITHOUT_LABELS and options.labels is None
     if options.requires_labels and lacks_labels:
         if input_format == "fasta":

@@ -16,7 +16,6 @@ from hmmcli.formats.spreadsheets import unguarded
 NOT_AVAILABLE = "NA"  # R's empty cell
 _WHOLE = re.compile(r"(-?\d+)(?:\.0+|,0)")  # as pandas writes integers in a column with a gap
 _SCIENTIFIC = re.compile(r"-?\d\.(\d+)[eE][+-]\d+")  # as NumPy and MATLAB write every number
-_TOO_MANY_DIGITS = 30  # to be read quickly as an `int`
 _EXACT_UP_TO = 2**53  # a float holds every whole number up to this
 
 
@@ -71,18 +70,15 @@ def _plain_number(cell: str) -> str:
     return repr(number).removesuffix(".0")
 
 
-def parse_number(cell: str, *, decimal_comma: bool) -> int | Decimal | None:
-    """Exactly, since times in nanoseconds have more digits than a float."""
-    if cell.isdecimal() and len(cell) < _TOO_MANY_DIGITS:
-        return int(cell)
-    if decimal_comma:
-        cell = cell.replace(",", ".")
-    return Decimal(cell) if DECIMAL.fullmatch(cell) else None
+def numerals(cells: Coded, *, decimal_comma: bool) -> list[str | None]:
+    """Each name as `float` and `Decimal` take it, or None if it is no number."""
+    names = [name.replace(",", ".") for name in cells.names] if decimal_comma else cells.names
+    return [name if name.isdecimal() or DECIMAL.fullmatch(name) else None for name in names]
 
 
 def parse_weights(source: Source, cells: Coded, lines: Ints, *, decimal_comma: bool) -> Floats:
-    values = [parse_number(cell, decimal_comma=decimal_comma) for cell in cells.names]
-    weights = np.array(values, np.float64)  # `None` becomes NaN
+    written = [numeral or "nan" for numeral in numerals(cells, decimal_comma=decimal_comma)]
+    weights = np.array(list(map(float, written)))
     row = cells.first(~np.isfinite(weights) | (weights < 0))
     if row is not None:
         problem = f"{quoted(cells.at(row))} cannot be a weight"
@@ -90,7 +86,7 @@ def parse_weights(source: Source, cells: Coded, lines: Ints, *, decimal_comma: b
     is_rounded = np.zeros(len(weights), bool)
     for at in np.flatnonzero((weights == 0) | (weights >= _EXACT_UP_TO)).tolist():
         weight = float(weights[at])
-        is_rounded[at] = values[at] not in (Decimal(weight), Decimal(repr(weight)))
+        is_rounded[at] = Decimal(written[at]) not in (Decimal(weight), Decimal(repr(weight)))
     row = cells.first(is_rounded)
     if row is not None:
         problem = f"the weight {quoted(cells.at(row))} would be rounded"

@@ -1,17 +1,17 @@
 """`--time-column`: the order of events, by numbers or ISO 8601 times."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import date, time, timedelta
+from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from hmmcli.arrays import Ints
 from hmmcli.data.sequences import Coded
 from hmmcli.errors import quoted
-from hmmcli.formats.readers.cells import parse_number, refuse_ambiguous_points
+from hmmcli.formats.readers.cells import numerals, refuse_ambiguous_points
 from hmmcli.formats.readers.source import Source
 
 # `fromisoformat` alone is too lenient: it takes `:9` after the seconds, or `.9` after the minutes,
@@ -29,64 +29,85 @@ _TIME = re.compile(
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 _DATE_SEPARATOR = re.compile(r"[-/.]")
-_ANY_DAY = "2000-01-01"  # for times of day
-_RECENT_MINUTES = 4096
-_EARLIEST = datetime.min.replace(tzinfo=UTC)
-_MINUTE = timedelta(minutes=1)
-_MINUTES_A_DAY = 24 * 60  # added, so that no time zone makes a count of minutes negative
+_MINUTES_A_DAY = 24 * 60
+_REMEMBERED = 1 << 14  # days, and minutes of the day: far fewer than the times that they make
 _NUMBER = "a number"
 _NOT_A_TIME = ""
+_KINDS = {  # by whether there is a date, and a time zone
+    (True, True): "a date with a time zone",
+    (True, False): "a date without a time zone",
+    (False, True): "a time of day with a time zone",
+    (False, False): "a time of day without a time zone",
+}
 
 
 def rank_times(source: Source, cells: Coded, lines: Ints, *, decimal_comma: bool) -> Ints:
     """Each row's rank. Equal times have equal ranks, however they are written."""
-    parsed = [_parse_time(cell, decimal_comma=decimal_comma) for cell in cells.names]
-    kinds = [kind for kind, _ in parsed]
+    kinds = []
+    keys = []
+    for cell, numeral in zip(
+        cells.names, numerals(cells, decimal_comma=decimal_comma), strict=True
+    ):
+        kind, key = (_NUMBER, numeral) if numeral else _parse_time(cell)
+        kinds.append(kind)
+        keys.append(key)
     _check_comparable(source, cells, lines, kinds)
-    if decimal_comma and kinds[0] == _NUMBER and not all("." in cell for cell in cells.names):
+    if kinds[0] != _NUMBER:
+        return _ranks(keys)[cells.codes]
+    if decimal_comma and not all("." in cell for cell in cells.names):
         refuse_ambiguous_points(source, cells, lines)  # `1.200` may come before `900` or after
-    times = [time for _, time in parsed]
-    order = sorted(range(len(times)), key=times.__getitem__)
-    is_later = [times[before] != times[after] for before, after in pairwise(order)]
-    ranks = np.zeros(len(times), np.int64)
+    return _rank_numbers(keys)[cells.codes]
+
+
+def _rank_numbers(numbers: list[str]) -> Ints:
+    """Floats sort quickly, and rounding keeps order. So only their ties need every digit."""
+    _, rough, counts = np.unique(list(map(float, numbers)), return_inverse=True, return_counts=True)
+    tied = np.flatnonzero(counts[rough] > 1)
+    fine = np.zeros(len(numbers), np.int64)
+    fine[tied] = _ranks([Decimal(numbers[at]) for at in tied.tolist()])
+    return rough * len(numbers) + fine
+
+
+def _ranks(keys: list[str] | list[Decimal]) -> Ints:
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    is_later = [keys[before] != keys[after] for before, after in pairwise(order)]
+    ranks = np.zeros(len(keys), np.int64)
     ranks[order[1:]] = np.cumsum(is_later)
-    return ranks[cells.codes]
+    return ranks
 
 
-def _parse_time(cell: str, *, decimal_comma: bool) -> tuple[str, Any]:
-    """Its kind, in words, and a value that can be compared with others of that kind."""
-    number = parse_number(cell, decimal_comma=decimal_comma)
-    if number is not None:
-        return _NUMBER, number
+def _parse_time(cell: str) -> tuple[str, str]:
+    """Its kind, in words, and digits that sort as text in order of time."""
     found = _TIME.fullmatch(cell)
     if found is None:
-        return _NOT_A_TIME, None
-    date, hour, _, minute, second, fraction, zone = found.groups("")
+        return _NOT_A_TIME, ""
+    day, hour, _, minute, second, fraction, zone = found.groups("")
     try:
-        kind, start_of_minute = _parse_minute(date, hour, minute, zone)
+        minutes = _day_number(day) * _MINUTES_A_DAY + _minute_in_utc(hour, minute, zone)
     except ValueError:
-        return _NOT_A_TIME, None
-    # As text, digits of any length sort in order of time, once trailing zeros are gone.
-    return kind, start_of_minute + (second + fraction).rstrip("0")
+        return _NOT_A_TIME, ""
+    return _KINDS[bool(day), bool(zone)], f"{minutes:010}{second}{fraction}".rstrip("0")
 
 
-@lru_cache(_RECENT_MINUTES)
-def _parse_minute(date: str, hour: str, minute: str, zone: str) -> tuple[str, str]:
-    """The kind of time, and the minute in UTC, as text of a fixed width."""
-    kind = "a date" if date else "a time of day"
-    kind += " with a time zone" if zone else " without a time zone"
-    offset = zone if zone.startswith(("+", "-")) else "Z"
-    moment = datetime.fromisoformat(
-        f"{_iso_date(date or _ANY_DAY)}T{hour:0>2}:{minute:0>2}{offset}"
-    )
-    return kind, f"{(moment - _EARLIEST) // _MINUTE + _MINUTES_A_DAY:010}"
+@lru_cache(_REMEMBERED)
+def _day_number(day: str) -> int:
+    """From 1, so that no time zone makes a count of minutes negative."""
+    return date.fromisoformat(_iso_date(day)).toordinal() if day else 1
 
 
-def _iso_date(date: str) -> str:
+@lru_cache(_REMEMBERED)
+def _minute_in_utc(hour: str, minute: str, zone: str) -> int:
+    offset = zone if zone.startswith(("+", "-")) else ""
+    clock = time.fromisoformat(f"{hour:0>2}:{minute:0>2}{offset}")
+    minutes_ahead = (clock.utcoffset() or timedelta()) // timedelta(minutes=1)
+    return clock.hour * 60 + clock.minute - minutes_ahead
+
+
+def _iso_date(text: str) -> str:
     """`2024/3/1` and `2024-03` as `2024-03-01`."""
-    year, *rest = _DATE_SEPARATOR.split(date)
+    year, *rest = _DATE_SEPARATOR.split(text)
     if not rest or not rest[0].isdecimal():  # it has no separators, or names a week
-        return date.upper()
+        return text.upper()
     day = rest[1] if len(rest) > 1 else "1"
     return f"{year}-{rest[0]:0>2}-{day:0>2}"
 
