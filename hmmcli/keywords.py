@@ -27,7 +27,7 @@ _PHRASES = {
     "--trace": "`trace`",
 }
 _QUOTE_OR_PHRASE = re.compile("|".join([_QUOTED, *map(re.escape, _PHRASES)]))
-_SWITCHES = {"accelerate", "end", "header", "per-token", "posteriors", "use-labels"}
+_SWITCHES = {"accelerate", "as-is", "end", "header", "per-token", "posteriors", "use-labels"}
 _LISTS = {"covariate", "factor", "freeze", "missing", "symbols"}
 # After these flags a word is the value, unless the sentence goes on with one of `_PROSE`.
 _TAKE_WORDS = re.compile(r".*-column|columns|input-format|method|unknown|encoding|covariate|factor")

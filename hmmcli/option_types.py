@@ -24,6 +24,9 @@ UseLabels = Annotated[
     bool,
     Option("A label in DATA fixes its token's state. _ leaves it free, and A|B allows either."),
 ]
+AsIs = Annotated[
+    bool, Option("Learn even from ids, measurements or sequences of one token.", heading="Input")
+]
 End = Annotated[bool, Option("Learn each state's probability of ending too.", heading="Model")]
 Context = Annotated[
     int | None,

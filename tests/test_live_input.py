@@ -60,17 +60,26 @@ def test_odd_first_lines_do_not_condemn_a_stream():
     [
         (["x/A y/B\n"], "tagged"),
         (['{"e": "x"}\n'], "jsonl"),
-        (["x\n", "y\n", None], "columns"),
-        (["x\n"] * 20, "columns"),
-        (["x,y\n"] * 20, "csv"),
+        (["x\n" * 20], "columns"),
+        (["x,y\n" * 20], "csv"),
     ],
 )
-def test_a_stream_in_the_wrong_format_is_still_refused(sent, told):
-    with stream() as answer:
-        assert all(answer(text) for text in sent[:-1])
-        with pytest.raises(UserError) as caught:
-            answer(sent[-1])
+def test_a_stream_in_the_wrong_format_is_refused_before_any_answer(sent, told):
+    with stream() as answer, pytest.raises(UserError) as caught:
+        answer(*sent)
     assert f"--input-format {told}" in caught.value.for_command.remedy
+
+
+@pytest.mark.parametrize("count", [2, 20, 30])
+def test_a_stream_of_one_word_lines_is_answered_to_its_end(count):
+    with stream(guesses=True) as answer:
+        assert [answer("x\n") for _ in range(count)] == ["x"] * count
+        assert answer(None) is None
+
+
+def test_later_labels_do_not_end_a_stream():
+    with stream(partly_labelled=True) as answer:
+        assert [answer("x y\n"), answer("x/A y/B\n"), answer(None)] == ["xy", "x/ay/b", None]
 
 
 def test_lines_that_are_waiting_share_a_batch():

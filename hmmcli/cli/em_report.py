@@ -11,6 +11,7 @@ from hmmcli.inference import structure
 from hmmcli.inference.columns import whole
 from hmmcli.training.em.corpus import Corpus
 from hmmcli.training.fit import Fit
+from hmmcli.training.overview import symbol_extremes
 
 
 def report(destination: Destination, fit: Fit, data: Corpus) -> dict[str, Any]:
@@ -40,7 +41,11 @@ def _summary(fit: Fit, data: Corpus) -> dict[str, Any]:
     if fit.attempts:
         summary["starts"] = len(fit.attempts)
         summary["reached_best"] = sum(attempt.reached_best for attempt in fit.attempts)
-    return summary
+    frequencies = [
+        data.frequencies(number, channel.outcomes)
+        for number, channel in enumerate(fit.model.channels)
+    ]
+    return summary | symbol_extremes(fit.model, frequencies)
 
 
 def _starts(fit: Fit) -> list[dict[str, Any]]:

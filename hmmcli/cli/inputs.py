@@ -64,6 +64,10 @@ class Input:
         str | None,
         _input_option(metavar="FILE.bed", help="The labels of FASTA records, as intervals."),
     ] = None
+    label_separator: Annotated[
+        str | None,
+        _input_option(metavar="C", help="Between a token and its label in tagged text. Default: /"),
+    ] = None
     bin_size: Annotated[
         int | None, _input_option(min=1, metavar="N", help="Bases in a chromhmm bin. Default: 200.")
     ] = None
@@ -143,6 +147,7 @@ class Input:
             time_column=tuple(self.time_column or ()),
             weight_column=self.weight_column,
             labels=self.labels,
+            label_separator=self.label_separator,
             bin_size=self.bin_size,
             token_column=tuple(self.token_column or ()),
             among_several=len(self.sources) > 1,

@@ -73,10 +73,10 @@ def named_values(flag: str, texts: Iterable[str], value: str) -> dict[str, str]:
 
 
 def names_in(lists: Iterable[str] | None) -> list[str]:
-    """From a repeatable option whose values may be separated by commas. A lone comma is a name."""
+    """From a repeatable option of comma-separated values. A lone comma or space is a name."""
     names: list[str] = []
     for text in lists or ():
-        if text == ",":
+        if text in (",", " "):
             names.append(text)
         else:
             names += [name.strip() for name in text.split(",")]

@@ -86,6 +86,7 @@ def train_em(
     )
     reading = source.read_options(options.init, options.symbols, partly_labelled=options.use_labels)
     others = [] if held_out is None else read_all(held_out, replace(reading, among_several=True))
+    reading = replace(reading, for_training=True)
     checkpoint = Checkpoint(
         output,
         init=typed["init"],

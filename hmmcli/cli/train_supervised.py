@@ -10,9 +10,9 @@ from hmmcli.cli.training_output import ReportFormat, report_destination
 from hmmcli.display import summaries
 from hmmcli.formats.model_files import save
 from hmmcli.inference.columns import table_of
-from hmmcli.option_types import BINS_OPTION, Context, End, Order, Symbols
+from hmmcli.option_types import BINS_OPTION, AsIs, Context, End, Order, Symbols
 from hmmcli.training.bin_options import typed_bins
-from hmmcli.training.supervised.train import Counting, learn_by_counting
+from hmmcli.training.supervised.train import Counting, check_and_count
 
 
 def train_supervised(
@@ -31,6 +31,7 @@ def train_supervised(
     end: End = False,
     symbols: Symbols = (),
     bins: Annotated[list[str] | None, BINS_OPTION] = None,
+    as_is: AsIs = False,
     source: Input,
     report_format: ReportFormat = None,
     runtime: Runtime,
@@ -49,14 +50,18 @@ def train_supervised(
         symbols=names_in(symbols),
         bins=typed_bins(bins),
         missing=source.missing_tokens,
+        as_is=as_is,
     )
     report = report_destination(output, report_format)
     check_outputs(source.paths, output)
-    reading = source.read_options(None, options.symbols, needs_labels=True)
+    reading = source.read_options(None, options.symbols, needs_labels=True, for_training=True)
     batches = list(source.batches(reading, runtime, label="Reading"))
-    counted = learn_by_counting(batches, options, runtime.note)
+    counted = check_and_count(batches, options, runtime.note)
     save(counted.model, output)
     if report.format != "table":
         states = counted.states()
         report.write_report({"states": states, "summary": counted.summary()}, table_of(states))
     runtime.show(summaries.summary(counted.summary() | {"saved as": output}))
+    if not runtime.quiet:  # finding them takes time
+        for note in counted.notes():
+            runtime.note(note)

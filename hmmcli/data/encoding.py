@@ -220,7 +220,7 @@ def _for_unknown(
         token = tokens.at(position)
         within = f" in {quoted(channel.name)}" if channel.name else ""
         problem = f"unknown token {quoted(token)}{within} ({batch.describe(position)})"
-        remedy = unknown_token_remedy(token, channel.symbols, model.states)
+        remedy = unknown_token_remedy(token, channel.symbols, model.states, read_as=batch.format)
         raise UserError(problem, remedy, batch.where(position))
     return MISSING_OUTCOME if policy == Unknown.MISSING else IMPOSSIBLE_OUTCOME
 

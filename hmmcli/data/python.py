@@ -16,7 +16,7 @@ from hmmcli.errors import UserError, counted, listed, quoted, warn
 from hmmcli.model import Model, has_misplaced_numerals
 
 Data = Sequences | Indices | Batch | Iterable[Any]
-_SOURCE = "data"
+SOURCE = "data"  # stands for a file's name in messages
 _FORM = 'Give a list of sequences, such as [["red", "white"]].'
 _PLAIN_HOLDERS = frozenset({list, tuple, str})
 
@@ -87,7 +87,7 @@ def _new_batch(data: Data, model: Model | None, *, is_for_bins: bool) -> Batch:
             _check_characters_are_meant(values, model)
         channels = [named(values, model.channels[0].symbol_numbers if model else ())]
     origins = Origins(offsets[:-1], np.arange(1, len(offsets)))
-    return Batch(_SOURCE, channels, offsets, origins, names, format=format_name)
+    return Batch(SOURCE, channels, offsets, origins, names, format=format_name)
 
 
 def _labels(labels: Data, batch: Batch, model: Model | None) -> Coded:

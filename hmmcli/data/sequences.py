@@ -156,6 +156,7 @@ class Batch:
     sheet: Sheet | None = None
     notes: list[str] = field(default_factory=list)
     format: str = "tokens"
+    is_format_assumed: bool = False  # neither an option nor an extension gave it
     protein: bool = False  # by the file's extension, so its letters are never bases
     assumed_label_column: int | None = None  # if labels are optional, and no option named it
     ignored_labels: bool = False  # the file has labels that were not asked for

@@ -49,6 +49,8 @@ def summary(fields: dict[str, Any]) -> Iterator[Grid]:
         (label(key), figure(key, value)) for key, value in fields.items() if _has_row(key, value)
     ]
     yield Grid("Summary", headers=(), rows=rows)
+    if fields.get("commonest_symbols"):
+        yield _symbols(fields["commonest_symbols"], fields["rarest_symbols"])
     if fields.get("classes"):
         yield _classes(fields["classes"])
     if fields.get("per_token_quantiles") and fields.get("sequences", 0) > 1:
@@ -72,6 +74,19 @@ def _spans(fields: dict[str, Any]) -> Grid:
     overall = fields | {"type": "all", "labelled": labelled}
     by_type = [row for row in fields["by_type"] if row["type"]]
     return _retrieval("Spans", "type", [overall, *by_type])
+
+
+def _symbols(commonest: list[dict[str, Any]], rarest: list[dict[str, Any]]) -> Grid:
+    def cells(record: dict[str, Any]) -> list[Cell]:
+        symbol = record["symbol"]
+        if symbol.isspace():
+            symbol = repr(symbol)
+        if record["channel"]:
+            symbol = f"{record['channel']}: {symbol}"
+        return [name(symbol), figure("count", record["count"])]
+
+    rows = [[*cells(common), *cells(rare)] for common, rare in zip(commonest, rarest, strict=True)]
+    return Grid("Symbols", ("commonest", "times", "rarest", "times"), rows, left=(0, 2))
 
 
 def _classes(counts: dict[str, float]) -> Grid:

@@ -46,6 +46,8 @@ def for_model(
 
 def _plain_format(options: ReadOptions, *, reads_characters: bool) -> InputFormat:
     """How text is read when neither an option nor its extension says."""
+    if options.label_separator and not options.partly_labelled:
+        return InputFormat.TAGGED
     if not options.requires_labels:
         return InputFormat.CHARS if reads_characters else InputFormat.TOKENS
     if reads_characters and options.states.issubset(WORD_STATES):
@@ -69,6 +71,7 @@ def read(
     header: bool | None = None,
     labels: FilePath | None = None,
     bin_size: int | None = None,
+    label_separator: str | None = None,
     needs_labels: bool = False,
     partly_labelled: bool = False,
 ) -> Sequences:
@@ -113,11 +116,13 @@ def read(
         A BED file, whose intervals label FASTA records.
     bin_size
         The bases in a bin of a "chromhmm" file: 200 by default.
+    label_separator
+        The character between a token and its label in "tagged" text: "/" by default.
     needs_labels
         Read the labels, and refuse a token that has none.
     partly_labelled
-        Read the labels that there are. Without `needs_labels`, `state_column` and `labels`
-        imply this.
+        Read the labels that there are. Without `needs_labels`, `state_column`, `labels` and
+        `label_separator` imply this.
 
     Returns
     -------
@@ -138,7 +143,7 @@ def read(
     """
     if input_format is not None:
         check_choice("input_format", input_format, [*InputFormat])
-    names_labels = state_column is not None or labels is not None
+    names_labels = any(given is not None for given in (state_column, labels, label_separator))
     options = ReadOptions(
         input_format=None if input_format is None else InputFormat(input_format),
         encoding=encoding,
@@ -152,6 +157,7 @@ def read(
         header=header,
         labels=None if labels is None else _file_name(labels),
         bin_size=bin_size,
+        label_separator=label_separator,
         needs_labels=needs_labels,
         partly_labelled=partly_labelled or (names_labels and not needs_labels),
     )

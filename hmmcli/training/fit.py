@@ -12,6 +12,7 @@ from hmmcli.inference.result import Result
 from hmmcli.inference.summaries import information_criteria
 from hmmcli.model import Model
 from hmmcli.training.em.baum_welch import Iteration, Stop
+from hmmcli.training.overview import too_little_data
 from hmmcli.training.search.race import Attempt
 
 _IDLE = 0.01  # a state with fewer expected tokens than this was given no data
@@ -109,6 +110,10 @@ class Fit(Result):
             notes.append(
                 "the held-out data is impossible under every model, so BIC chose; try --pseudocount"
             )
+        notes += too_little_data(self.fields()["free_parameters"], self.tokens)
+        sizes = [len(fit.model.states) for fit in self.sizes]
+        if len(sizes) > 1 and len(self.model.states) == max(sizes):
+            notes.append("the largest size tried has won, so more states may do better still")
         return notes
 
     def fields(self) -> dict[str, Any]:

@@ -14,7 +14,17 @@ from hmmcli.errors import (
     suggestion,
 )
 from hmmcli.model import PARTS, Model
-from hmmcli.option_types import BINS_OPTION, Context, End, Option, Order, Seed, Symbols, UseLabels
+from hmmcli.option_types import (
+    BINS_OPTION,
+    AsIs,
+    Context,
+    End,
+    Option,
+    Order,
+    Seed,
+    Symbols,
+    UseLabels,
+)
 from hmmcli.training.bin_options import BinRequests
 
 Topology = Literal["full", "left-to-right", "forward"]
@@ -87,6 +97,7 @@ class EMOptions:
     ] = 0.0
     symbols: Symbols = ()
     bins: Annotated[BinRequests | None, BINS_OPTION] = None
+    as_is: AsIs = False
     # The command takes these three from the options that it shares with the other commands.
     missing: Collection[str] = ()
     unknown: str | None = None

@@ -27,6 +27,7 @@ from hmmcli.training.em.updates import Point, Updates
 from hmmcli.training.fit import Fit, Occupancy, best_size
 from hmmcli.training.initial_models import Files, drafts, initial_models
 from hmmcli.training.options import EMOptions, Topology
+from hmmcli.training.plausibility import check_plausible
 from hmmcli.training.search.ordering import busiest_first, reordered
 from hmmcli.training.search.race import Attempt
 from hmmcli.training.search.search import Search
@@ -59,6 +60,7 @@ def train_em(
     symbols: Collection[str] = (),
     bins: BinsKeyword = None,
     missing: Collection[str] = (),
+    as_is: bool = False,
     unknown: str | None = None,
     jobs: int | None = None,
 ) -> Fit:
@@ -113,6 +115,8 @@ def train_em(
         channel to either. The model keeps the edges, and so takes raw numbers.
     missing : list of str
         Tokens that stand for a missing observation.
+    as_is : bool
+        Learn even from ids, measurements or sequences of one token, which are otherwise refused.
     unknown : str, optional
         What to do with a token that the model lacks, as for the commands' --unknown.
     jobs : int, optional
@@ -149,6 +153,7 @@ def train_em(
         symbols=symbols,
         bins=keyword_bins(bins),
         missing=missing_tokens(missing),
+        as_is=as_is,
         unknown=unknown,
         jobs=jobs,
     )
@@ -161,6 +166,17 @@ def train_em(
     for note in fit.notes():
         warn(note)
     return fit
+
+
+def _check_plausible(files: Files, options: EMOptions) -> None:
+    given = options.init
+    declared = set(options.symbols)
+    if given is not None:
+        declared.update(*(channel.symbols for channel in given.channels))
+    learns_symbols = given is None or given.guesses
+    check_plausible(
+        files, missing=options.missing, declared=declared, learns_symbols=learns_symbols
+    )
 
 
 def _occupancy_under(corpus: Corpus, parameters: Parameters, vector: Floats) -> Floats:
@@ -204,6 +220,8 @@ class Training:
             declared=options.symbols,
             notify=notify,
         )
+        if not options.as_is:
+            _check_plausible(files, options)
         drafted = drafts(files, options, notify)
         encoder = partial(
             encode,

@@ -1,8 +1,10 @@
 """Sequence files. Each format has a small reader that yields batches."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
+from unicodedata import normalize
 
 from hmmcli.data.sequences import Batch
 from hmmcli.errors import UserError
@@ -156,14 +158,19 @@ def _read_one(
 ) -> Iterator[Batch]:
     source = _source(data, options, on_read, is_channel=is_channel)
     input_format = _stated_format(data, options)
+    is_format_assumed = input_format is None
     if input_format is None:
-        input_format, source = plain_text.assume_format(source, is_file=isinstance(data, str))
+        is_stream = isinstance(data, str) and not os.path.isfile(os.path.join(options.folder, data))
+        input_format, source = plain_text.assume_format(
+            source, is_inline=isinstance(data, Inline), is_stream=is_stream
+        )
     _check_options(source, input_format)
     is_protein = isinstance(data, str) and split_extension(data).extension == _PROTEIN_EXTENSION
 
     found_any = False
     for batch in _batches(data, input_format, source):
         batch.format = str(input_format)
+        batch.is_format_assumed = is_format_assumed
         batch.among_several = options.among_several
         batch.protein = is_protein
         # A wide table's empty rows may have tokens in another channel's file.
@@ -180,11 +187,24 @@ def _source(
     if isinstance(data, Frame):
         return Source("DataFrame", [], options)
     if isinstance(data, Inline):
-        return Source(INLINE, [_inline_text(data.sequences)], options)
+        return Source(
+            INLINE, [_inline_text([_spelt_out(text, options) for text in data.sequences])], options
+        )
     # Only a model can answer a sequence before the rest have come.
     live = options.has_model and not is_channel
     chunks = read_chunks(data, options.encoding, on_read=on_read, folder=options.folder, live=live)
     return Source(display_name(data), chunks, options, is_channel=is_channel)
+
+
+def _spelt_out(text: str, options: ReadOptions) -> str:
+    """`aba` can only mean `a b a` to a model whose symbols are all one character."""
+    is_plain = options.input_format is None and options.plain_format is InputFormat.TOKENS
+    if not is_plain or not options.has_model or options.channel_names or options.guesses:
+        return text
+    letters = normalize("NFC", text.strip())
+    if options.symbols.issuperset(letters) and all(len(name) == 1 for name in options.symbols):
+        return " ".join(letters)
+    return text
 
 
 def _inline_text(sequences: Sequence[str]) -> str:

@@ -1,5 +1,9 @@
-"""`chars` and `segmented`: every character that is not white space is a token."""
+"""`chars` and `segmented`: every character that is not white space is a token.
 
+In `chars`, so is a space that is listed as a symbol.
+"""
+
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 from unicodedata import normalize
@@ -9,11 +13,15 @@ import numpy as np
 from hmmcli.alphabets.spans import WORD_STATES
 from hmmcli.arrays import Flags, Ints, index_type
 from hmmcli.data.sequences import UNLABELLED, Batch, Coded
+from hmmcli.errors import quoted
 from hmmcli.formats.readers.source import Source
 from hmmcli.formats.readers.words import batch_of_lines
 
 _RUN_CHARACTERS = 1 << 18  # coded at a time, so that the temporary arrays stay small
 _LONGEST_MEAN_WORD = 8  # characters; raw text has a few spaces too, around Latin words
+_BLANK_LINE = re.compile(r"(?m)^[^\S\n]+$")
+_TAGGED_WORD = re.compile(r".+/[A-Za-z]+")
+_LOOKED_AT = 20_000  # characters
 _ASCII_POINTS = 128
 _UNICODE_POINTS = 0x110000
 # What a code point maps to, if not to a token's code.
@@ -31,10 +39,11 @@ class Characters(NamedTuple):
 class _CharacterCoder:
     """Numbers characters through an array indexed by code point, filled in as they appear."""
 
-    def __init__(self, *, is_ascii: bool, upper_case: bool) -> None:
+    def __init__(self, *, is_ascii: bool, upper_case: bool, keeps_spaces: bool) -> None:
         self.code_of_name: dict[str, int] = {}
         self._is_ascii = is_ascii
         self._upper_case = upper_case
+        self._keeps_spaces = keeps_spaces
         size = _ASCII_POINTS if is_ascii else _UNICODE_POINTS
         self._code_of_point = np.full(size, _UNSEEN, np.int32)
 
@@ -55,17 +64,19 @@ class _CharacterCoder:
     def _new_code(self, char: str) -> int:
         if char == "\n":
             return _NEWLINE
-        if char.isspace():
+        if char.isspace() and not (self._keeps_spaces and char == " "):
             return _SPACE
         name = char.upper() if self._upper_case else char
         return self.code_of_name.setdefault(name, len(self.code_of_name))
 
 
-def split_characters(text: str, *, upper_case: bool = False) -> Characters:
+def split_characters(
+    text: str, *, upper_case: bool = False, keeps_spaces: bool = False
+) -> Characters:
     is_ascii = text.isascii()
     if not is_ascii:
         text = normalize("NFC", text)
-    coder = _CharacterCoder(is_ascii=is_ascii, upper_case=upper_case)
+    coder = _CharacterCoder(is_ascii=is_ascii, upper_case=upper_case, keeps_spaces=keeps_spaces)
     token_runs = []
     line_ends = []
     spaces = []
@@ -85,11 +96,20 @@ def split_characters(text: str, *, upper_case: bool = False) -> Characters:
 
 
 def read_chars(source: Source) -> Iterator[Batch]:
+    keeps_spaces = " " in source.options.symbols
     for first_line, text, _ in source.blocks():
-        characters = split_characters(text)
-        batch = batch_of_lines(source, first_line, characters.tokens, characters.line_ends)
-        batch.spaces = characters.spaces
-        yield batch
+        yield _batch_of_characters(source, first_line, text, keeps_spaces=keeps_spaces)
+
+
+def _batch_of_characters(
+    source: Source, first_line: int, text: str, *, keeps_spaces: bool
+) -> Batch:
+    if keeps_spaces:
+        text = _BLANK_LINE.sub("", text)
+    characters = split_characters(text, keeps_spaces=keeps_spaces)
+    batch = batch_of_lines(source, first_line, characters.tokens, characters.line_ends)
+    batch.spaces = characters.spaces
+    return batch
 
 
 def read_segmented(source: Source) -> Iterator[Batch]:
@@ -97,7 +117,10 @@ def read_segmented(source: Source) -> Iterator[Batch]:
     names = [*WORD_STATES, UNLABELLED]
     # Indexed by whether a word begins here, plus twice whether one ends here.
     label_of_place = np.array([names.index(name) for name in "MBES"], np.uint8)
-    for batch in read_chars(source):
+    for number, (first_line, text, _) in enumerate(source.blocks()):
+        if number == 0:
+            _refuse_tags(source, first_line, text)
+        batch = _batch_of_characters(source, first_line, text, keeps_spaces=False)
         boundaries = np.zeros(len(batch.tokens.codes) + 1, np.uint8)
         boundaries[batch.offsets] = 1
         boundaries[batch.spaces] = 1
@@ -110,6 +133,18 @@ def read_segmented(source: Source) -> Iterator[Batch]:
         batch.labels = Coded(names, labels).compacted()
         batch.spaces = None  # or decoding would be told where the words end
         yield batch
+
+
+def _refuse_tags(source: Source, line: int, text: str) -> None:
+    """Corpora of segmented words often give each its part of speech."""
+    words = text[:_LOOKED_AT].split()
+    tagged = list(filter(_TAGGED_WORD.fullmatch, words))
+    if len(tagged) > max(len(words) / 2, 1):
+        problem = f"the words have tags, as in {quoted(tagged[0])}, which would be characters"
+        remedy = (
+            "To segment, remove each word's slash and tag. For the tags, use --input-format tagged."
+        )
+        raise source.error(line, problem, remedy)
 
 
 def _is_unsegmented(batch: Batch, begins_word: Ints) -> Flags:

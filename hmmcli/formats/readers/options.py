@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from shlex import quote
 
+from hmmcli.data.sequences import UNLABELLED
 from hmmcli.errors import UserError, listed
 
 # The options that name columns other than the tokens'.
@@ -41,10 +42,12 @@ class ReadOptions:
     class_column: str | None = None
     labels: str | None = None  # a BED file
     bin_size: int | None = None
+    label_separator: str | None = None
     # What the caller wants.
     plain_format: InputFormat = InputFormat.TOKENS  # where neither option nor extension says
     folder: str = ""  # where relative paths start, for a worker on another machine
     among_several: bool = False  # the command has other inputs too
+    for_training: bool = False  # nothing is answered until all is read, and checked
     keeps_text: bool = False  # for an output that repeats the input
     needs_labels: bool = False
     partly_labelled: bool = False  # labels are read, but a token or a file may lack them
@@ -70,6 +73,22 @@ class ReadOptions:
                 raise UserError(problem, "Give each column once.")
         if self.bin_size is not None and self.bin_size < 1:
             raise UserError(f"--bin-size cannot be {self.bin_size}", "Give the bases in a bin.")
+        if len(self.separator) != 1 or self.separator.isspace():
+            problem = f"--label-separator cannot be {self.separator!r}"
+            raise UserError(problem, "Give one character that is not a space.")
+
+    @property
+    def separator(self) -> str:
+        """What stands between a token and its label in tagged text."""
+        return "/" if self.label_separator is None else self.label_separator
+
+    def split_label(self, pair: str) -> tuple[str, str]:
+        """A token and its label. The token is empty if there is no separator."""
+        no_label = self.separator + UNLABELLED
+        if pair.endswith(no_label):  # which may be two underscores
+            return pair.removesuffix(no_label), UNLABELLED
+        token, _, label = pair.rpartition(self.separator)
+        return token, label
 
     def gives(self, option: str) -> bool:
         """Whether one of the user's options has a value."""

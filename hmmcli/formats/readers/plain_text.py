@@ -15,34 +15,61 @@ _ENOUGH_LINES = 20  # to judge a stream that has not ended
 _FILLED_LINE = re.compile(r"\S.*\n")
 _TWO_CHARACTERS = re.compile(r"\S[^\S\n]*\S")  # on one line
 _TWO_WORDS = re.compile(r"\S[^\S\n]+\S")
-# A line of two or more tokens, each with a slash and a label that starts with no digit.
-_ALL_TAGGED = re.compile(r"(?m)^[^\S\n]*+(?:(?>\S+/[^\s/0-9][^\s/]*)(?:[^\S\n]++|$)){2,}+$")
 
 
-def assume_format(source: Source, *, is_file: bool) -> tuple[InputFormat, Source]:
-    """The format, and the source with its text checked as it is read."""
-    input_format = source.options.plain_format
+def assume_format(
+    source: Source, *, is_inline: bool, is_stream: bool
+) -> tuple[InputFormat, Source]:
+    """The format, and the source again. Text is judged once, before any of it is answered."""
+    options = source.options
+    is_answered_live = is_stream and options.has_model and not options.for_training
     chunks = iter(source.chunks)
-    if source.options.partly_labelled:
-        first_line, chunks = _peek_at_first_line(chunks)
-        if looks_tagged(first_line.split(), source.options):
+    taken, has_ended = _take_opening(chunks, is_answered_live=is_answered_live)
+    text = "".join(chunk[:_LOOKED_AT] for chunk in taken)[:_LOOKED_AT]
+    chunks = chain(_released(taken), chunks)
+
+    input_format = options.plain_format
+    if options.partly_labelled:
+        first_line = text.lstrip().partition("\n")[0]
+        if looks_tagged(first_line.split(), options):
             input_format = InputFormat.TAGGED
-        elif input_format is InputFormat.TOKENS:
+        elif input_format is InputFormat.TOKENS and not is_answered_live:
+            # Where the opening shows the line, that says more than a suspicion would.
+            _refuse_labels(source, 1, text if has_ended else text[: after_last_line(text)])
             chunks = _refusing_later_labels(source, chunks)
-    chunks = _refusing_other_formats(source, chunks, input_format, is_file=is_file)
+
+    # Training has its own check for sequences of one token, in every format.
+    may_be_a_column = not (is_inline or options.for_training or input_format == "segmented")
+    two_tokens = _TWO_CHARACTERS if input_format == "chars" else _TWO_WORDS
+    one_token_a_line = may_be_a_column and not any(map(two_tokens.search, [text, *taken]))
+    is_full = len(text) == _LOOKED_AT
+    if not is_full:
+        text = text + "\n" if has_ended else text[: after_last_line(text)]
+    is_enough = has_ended or is_full or len(_FILLED_LINE.findall(text)) >= _ENOUGH_LINES
+    opening = Opening(text, is_enough=is_enough, one_token_a_line=one_token_a_line)
+    _judge(source, opening, input_format)
     return input_format, source._replace(chunks=chunks)
 
 
-def _peek_at_first_line(chunks: Iterator[str]) -> tuple[str, Iterator[str]]:
-    """The first line that is not blank, and all the chunks again."""
+def _take_opening(chunks: Iterator[str], *, is_answered_live: bool) -> tuple[list[str], bool]:
+    """The first chunks, and whether they are all. A stream is not kept waiting for an answer."""
     taken = []
     text = ""
     for chunk in chunks:
         taken.append(chunk)
-        text = (text + chunk).lstrip()
-        if "\n" in text or len(text) > _LOOKED_AT:
-            break
-    return text[:_LOOKED_AT].partition("\n")[0], chain(taken, chunks)
+        text += chunk[:_LOOKED_AT]
+        if chunk != BREAK:
+            continue
+        if len(text) >= _LOOKED_AT or (is_answered_live and _FILLED_LINE.search(text)):
+            return taken, False
+    return taken, True
+
+
+def _released(taken: list[str]) -> Iterator[str]:
+    """Each chunk, which the list then no longer keeps in memory."""
+    taken.reverse()
+    while taken:
+        yield taken.pop()
 
 
 def _refusing_later_labels(source: Source, chunks: Iterator[str]) -> Iterator[str]:
@@ -59,40 +86,22 @@ def _refusing_later_labels(source: Source, chunks: Iterator[str]) -> Iterator[st
 
 
 def _refuse_labels(source: Source, first_line: int, text: str) -> None:
-    for match in _ALL_TAGGED.finditer(text):
+    separator = source.options.separator
+    for match in _all_tagged(separator).finditer(text):
         # Without a model's states, `and/or` and addresses look like labels too.
         tokens = [token for token in match[0].split() if "//" not in token]
         if looks_tagged(tokens, source.options) and (source.options.states or len(tokens) > 2):
             line = first_line + text.count("\n", 0, match.start())
-            remedy = f"Write token/{UNLABELLED} on the lines without labels, or move this one."
+            unlabelled = f"token{separator}{UNLABELLED}"
+            remedy = f"Write {unlabelled} on the lines without labels, or move this one."
             raise source.error(line, "this line has labels, and the first has none", remedy)
 
 
-def _refusing_other_formats(
-    source: Source, chunks: Iterator[str], input_format: InputFormat, *, is_file: bool
-) -> Iterator[str]:
-    """Judges the opening before each batch is handed on, until there is enough of it."""
-    two_tokens = _TWO_CHARACTERS if input_format == "chars" else _TWO_WORDS
-    one_token_a_line = is_file and input_format != "segmented"  # until a line shows otherwise
-    text = ""
-    for chunk in chunks:
-        text += chunk[: _LOOKED_AT - len(text)]
-        if one_token_a_line and (two_tokens.search(chunk) or two_tokens.search(text)):
-            one_token_a_line = False
-        if chunk == BREAK:
-            is_full = len(text) == _LOOKED_AT
-            judged = text if is_full else text[: after_last_line(text)]
-            is_enough = is_full or len(_FILLED_LINE.findall(judged)) >= _ENOUGH_LINES
-            opening = Opening(judged, is_enough=is_enough, one_token_a_line=one_token_a_line)
-            _judge(source, opening, input_format)
-            if is_enough:
-                yield chunk
-                yield from chunks
-                return
-        yield chunk
-    if len(text) < _LOOKED_AT:
-        text += "\n"
-    _judge(source, Opening(text, is_enough=True, one_token_a_line=one_token_a_line), input_format)
+def _all_tagged(separator: str) -> re.Pattern[str]:
+    """A line of two or more tokens, each with a label that starts with no digit."""
+    mark = re.escape(separator)
+    pair = rf"(?>\S+{mark}[^\s{mark}0-9][^\s{mark}]*)"
+    return re.compile(rf"(?m)^[^\S\n]*+(?:{pair}(?:[^\S\n]++|$)){{2,}}+$")
 
 
 def _judge(source: Source, opening: Opening, input_format: InputFormat) -> None:

@@ -1,23 +1,37 @@
 """Rules of thumb by which plain text looks like another format than the one assumed."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from hmmcli.alphabets.unknown_tokens import FORMS, likely_format
+from hmmcli.alphabets.unknown_tokens import (
+    COLUMN,
+    COMMAS,
+    TAGGED,
+    UNSPACED,
+    UNSPACED_OR_COLUMN,
+    WIDE_COMMAS,
+    Misreading,
+    misreading_of,
+    misreading_of_lone_tokens,
+)
 from hmmcli.data.sequences import EITHER, UNLABELLED
 from hmmcli.formats.readers.options import InputFormat, ReadOptions
 
 _SIGNATURES = {  # how a file opens, and the remedy
     "JSON Lines": (r'\{\s*".*(\}\s*\n|$)', "Use --input-format jsonl"),
     "FASTQ": (r"@.*\n[A-Za-z.]+\s*\n\+.*\n", "Convert it to FASTA, as `seqtk seq -a` does"),
+    "lists in brackets, as a program prints them": (
+        r"""\[+ *(-?[\d.]+|'[^'\n]*'|"[^"\n]*")[, ].*\],? *\n""",
+        "Take out the brackets, commas and quotes, and leave spaces between the tokens",
+    ),
     "ChromHMM's binarized marks": (
         r"[^\t\n]+\t[^\t\n]+\n.*[A-Za-z].*\n([012](\t[012])* *\n)+[012\t ]*$",
         "Use --input-format chromhmm",
     ),
 }
-_SEPARATOR = re.compile("[,;]")
 _THREE_CELLS = re.compile(r"[^,;]([,;])[^,;]+\1")
 _MOST = 0.8  # the share that counts as nearly all
 _MOST_COLUMNS = 4  # a token and a few labels
@@ -32,110 +46,96 @@ class Opening(NamedTuple):
     one_token_a_line: bool  # in all the text so far
 
 
-class Suspicion(NamedTuple):
-    form: str  # what the text looks like, in words
-    remedy: str
-
-
 def suspect_format(
     opening: Opening, assumed: InputFormat, options: ReadOptions
-) -> Suspicion | None:
+) -> Misreading | None:
     return _by_signature(opening.text, assumed, options) or _by_lines(opening, assumed, options)
 
 
 def looks_tagged(tokens: Sequence[str], options: ReadOptions) -> bool:
     """Whether most are token/label, with some label that the model knows if there is one."""
-    parts = [token.rpartition("/") for token in tokens]
-    labels = [label for token, _, label in parts if token and label]
+    parts = [options.split_label(token) for token in tokens]
+    labels = [label for token, label in parts if token and label]
     named = {state for label in labels for state in label.split(EITHER)}
     if options.states and named.isdisjoint({UNLABELLED, *options.states}):
         return False
     return len(labels) > len(tokens) / 2
 
 
-def _by_signature(text: str, assumed: InputFormat, options: ReadOptions) -> Suspicion | None:
+def _by_signature(text: str, assumed: InputFormat, options: ReadOptions) -> Misreading | None:
     tokens = text.split()
     if tokens[0] in options.symbols:
         return None
     for form, (signature, remedy) in _SIGNATURES.items():
         if re.match(signature, text):
-            return Suspicion(form, remedy)
+            return Misreading(form, remedy)
     # A mail's quoted lines start with `>` too, and so may a tagged one.
     if text.startswith(">") and assumed != "tagged" and not options.guesses:
         header_count = sum(token.startswith(">") for token in tokens)
         if header_count <= max(len(tokens) / 2, 1):
-            return Suspicion("FASTA", "Use --input-format fasta")
+            return Misreading("FASTA", "Use --input-format fasta")
     return None
 
 
-def _by_lines(opening: Opening, assumed: InputFormat, options: ReadOptions) -> Suspicion | None:
+def _by_lines(opening: Opening, assumed: InputFormat, options: ReadOptions) -> Misreading | None:
     tokens = opening.text.split()
     lines = [line.split() for line in opening.text.split("\n")]
     filled = [line for line in lines if line]
     if assumed != "tokens":
         likely = None
     elif options.partly_labelled and looks_tagged(tokens, options):
-        likely = "tagged"
+        likely = TAGGED
     elif options.has_model:
         likely = _by_symbols(filled, options)
     else:
         likely = _by_shape(lines)
-    if not opening.is_enough and likely != "tagged":
+    if not opening.is_enough and likely is not TAGGED:
         return None
 
-    is_one_column = opening.one_token_a_line and len(filled) > 1
-    if is_one_column and assumed == "tagged":
-        if looks_tagged(tokens, options):
-            return Suspicion(FORMS["columns"], "Put each sequence on one line")
-        return None
-    if is_one_column and likely is None:
-        symbols = options.symbols
-        are_spelt_with_symbols = symbols.isdisjoint(tokens) and symbols.issuperset("".join(tokens))
-        likely = "chars" if are_spelt_with_symbols else "columns"
-    if likely is None:
-        return None
-    remedy = f"Use --input-format {likely}"
-    if is_one_column and likely == "chars":
-        remedy += ", or --input-format columns if each line is one token"
-    return Suspicion(FORMS[likely], remedy)
+    if not opening.one_token_a_line or len(filled) == 1:
+        return likely
+    if assumed == "tagged":
+        on_one_line = Misreading(COLUMN.form, "Put each sequence on one line")
+        return on_one_line if looks_tagged(tokens, options) else None
+    if not options.has_model:
+        return misreading_of_lone_tokens(Counter(tokens))
+    symbols = options.symbols
+    are_spelt_with_symbols = symbols.isdisjoint(tokens) and symbols.issuperset("".join(tokens))
+    if likely is UNSPACED or (likely is None and are_spelt_with_symbols):
+        return UNSPACED_OR_COLUMN
+    return likely or COLUMN
 
 
-def _by_shape(lines: list[list[str]]) -> str | None:
+def _by_shape(lines: list[list[str]]) -> Misreading | None:
     """Without a model, any token would pass as a symbol."""
     filled = [line for line in lines if line]
     tokens = list(chain.from_iterable(filled))
-    single_count = sum(len(line) == 1 for line in filled)
-    if single_count >= _MOST * len(filled) and len(tokens) <= 2 * len(filled):
-        if _mostly(tokens, _SEPARATOR.search, share=0.5):
-            return "csv"
-        tokens_recur = len(set(tokens)) <= 0.7 * len(tokens)
-        return "columns" if tokens_recur else "chars"
     if _mostly(tokens, lambda token: len(token) > 1 and token[-1] in ",;", share=0.5):
-        return "csv"
+        return COMMAS
     if len(filled) > 2 and _mostly([line[0] for line in filled], _THREE_CELLS.search):
-        return "csv"
+        return COMMAS
     breaks = sum(1 for above, line in pairwise(lines) if line and not above)
     is_in_paragraphs = 2 <= breaks < len(filled) / 3
-    return "columns" if is_in_paragraphs and _column_count(filled) else None
+    return COLUMN if is_in_paragraphs and _column_count(filled) else None
 
 
-def _by_symbols(lines: list[list[str]], options: ReadOptions) -> str | None:
+def _by_symbols(lines: list[list[str]], options: ReadOptions) -> Misreading | None:
     """A model might otherwise guess at every token, or skip it."""
     if _has_column_of_labels(lines, options):
-        return "columns"
+        return COLUMN
     tokens = list(chain.from_iterable(lines))
     if options.channel_names:
         tokens = [part for token in tokens for part in token.split(EITHER) if part]
     unknown = [token for token in tokens if token not in options.symbols]
     if len(unknown) < len(tokens) / 2:
         return None
-    readings = [likely_format(token, options.symbols, options.states) or "" for token in unknown]
-    candidates = ["tagged", "csv"]
+    readings = [misreading_of(token, options.symbols, options.states) for token in unknown]
+    candidates = [TAGGED, COMMAS, WIDE_COMMAS]
     # An unknown word may well be spelt with letters that are words themselves.
     if not (options.guesses and _mostly(unknown, _could_be_word)):
-        candidates.append("chars")
+        candidates.append(UNSPACED)
     for candidate in candidates:
-        if _mostly(readings, candidate.__eq__):
+        if readings.count(candidate) >= _MOST * len(readings):
             return candidate
     return None
 

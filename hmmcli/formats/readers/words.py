@@ -1,16 +1,18 @@
 """`tokens` and `tagged`: one sequence a line, separated by white space."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from hmmcli.arrays import Ints
 from hmmcli.data.sequences import Batch, Coded, Origins, code
 from hmmcli.errors import UserError, quoted
+from hmmcli.formats.readers.options import ReadOptions, flag
 from hmmcli.formats.readers.source import RUN_CHARACTERS, Source
 
 _SPACE = re.compile(r"\s")
+_USUAL_SEPARATORS = "/_|\\#:"
 _LINE_END = "\0"  # a token that stands for a newline; no file may hold it
 _LINE_END_CODE = 0
 
@@ -44,30 +46,37 @@ def batch_of_lines(source: Source, first_line: int, tokens: Coded, line_ends: In
 
 
 def read_tagged(source: Source) -> Iterator[Batch]:
+    options = source.options
     for batch in read_tokens(source):
         pairs = batch.channels[0]
-        _check_tagged(batch, may_lack_label=source.options.partly_labelled)
-        batch.channels = [pairs.renamed(lambda pair: pair.rpartition("/")[0])]
-        if source.options.reads_labels:
-            batch.labels = pairs.renamed(lambda pair: pair.rpartition("/")[2])
+        _check_tagged(batch, options)
+        batch.channels = [pairs.renamed(lambda pair: options.split_label(pair)[0])]
+        if options.reads_labels:
+            batch.labels = pairs.renamed(lambda pair: options.split_label(pair)[1])
         yield batch
 
 
-def _check_tagged(batch: Batch, *, may_lack_label: bool) -> None:
+def _check_tagged(batch: Batch, options: ReadOptions) -> None:
     def is_malformed(pair: str) -> bool:
-        token, _, label = pair.rpartition("/")
-        return not token or not (label or may_lack_label)
+        token, label = options.split_label(pair)
+        return not token or not (label or options.partly_labelled)
 
     pairs = batch.channels[0]
     position = pairs.first([is_malformed(pair) for pair in pairs.names])
     if position is None:
         return
-    if may_lack_label:
-        remedy = "Write each as token/STATE, or as token/_ to leave it free."
-    else:
-        remedy = (
-            "Write each as token/STATE. For one token a line use --input-format columns, "
-            "and for words to segment, --input-format segmented."
-        )
     problem = f"{quoted(pairs.at(position))} is not a token with a label"
-    raise UserError(problem, remedy, batch.where(position))
+    raise UserError(problem, _tagging_remedy(pairs.names, options), batch.where(position))
+
+
+def _tagging_remedy(pairs: Sequence[str], options: ReadOptions) -> str:
+    for separator in _USUAL_SEPARATORS.replace(options.separator, ""):
+        if all(separator in pair[1:-1] for pair in pairs):
+            return f"Use {flag('label_separator', separator)} if that stands before each label."
+    before_label = f"token{options.separator}"
+    if options.partly_labelled:
+        return f"Write each as {before_label}STATE, or as {before_label}_ to leave it free."
+    return (
+        f"Write each as {before_label}STATE. For one token a line use --input-format columns, "
+        "and for words to segment, --input-format segmented."
+    )

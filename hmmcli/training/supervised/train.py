@@ -9,16 +9,19 @@ import numpy as np
 
 from hmmcli import limits
 from hmmcli.alphabets import latin_runs, spans
-from hmmcli.arrays import look_up, sums_by
+from hmmcli.arrays import Floats, look_up, sums_by
 from hmmcli.data.encoding import Unknown, encode, missing_tokens, states_named
 from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import UNLABELLED, Batch
 from hmmcli.errors import Notify, UserError, check_list, check_range, listed, quoted, warn
 from hmmcli.inference.columns import whole
 from hmmcli.model import Model
+from hmmcli.model.parameters import Parameters
 from hmmcli.training.bin_options import BinRequests, BinsKeyword, keyword_bins
 from hmmcli.training.binning import in_bins
 from hmmcli.training.em.shards import Shards
+from hmmcli.training.overview import symbol_extremes, too_little_data
+from hmmcli.training.plausibility import check_plausible
 from hmmcli.training.supervised.counting import LabelCounts, Tally, count
 from hmmcli.training.supervised.emissions import counted_channel
 from hmmcli.training.supervised.grammar import grammar_of
@@ -41,6 +44,7 @@ class Counting:
     symbols: Collection[str] = ()
     bins: BinRequests | None = None
     missing: Collection[str] = ()
+    as_is: bool = False
 
     def __post_init__(self) -> None:
         check_range("order", self.order, 1, 2)
@@ -106,7 +110,19 @@ class Counted:
             "symbols": sum(len(channel.symbols) for channel in model.channels),
             "spelling_classes": sum(len(channel.classes) for channel in model.channels),
             "smoothing": model.training["smoothing"],
+            **symbol_extremes(model, self._frequencies()),
         }
+
+    def notes(self) -> list[str]:
+        """What the model's owner should know of it."""
+        return too_little_data(Parameters(self.model).free_count(), self.summary()["tokens"])
+
+    def _frequencies(self) -> list[Floats]:
+        frequencies = []
+        for number, channel in enumerate(self.model.channels):
+            emitted = self.counts.emitted(number)
+            frequencies.append(sums_by(emitted.columns, emitted.numbers, channel.outcomes))
+        return frequencies
 
 
 def train_supervised(
@@ -121,6 +137,7 @@ def train_supervised(
     bins: BinsKeyword = None,
     missing: Iterable[str] = (),
     weights: Sequence[float] | None = None,
+    as_is: bool = False,
 ) -> Model:
     """A model counted from labelled sequences.
 
@@ -147,6 +164,8 @@ def train_supervised(
         Tokens that stand for a missing observation.
     weights : list of float, optional
         How many times each sequence counts.
+    as_is : bool
+        Learn even from ids, measurements or sequences of one token, which are otherwise refused.
 
     Returns
     -------
@@ -174,8 +193,23 @@ def train_supervised(
         symbols=tuple(symbols),
         bins=keyword_bins(bins),
         missing=missing_tokens(missing),
+        as_is=as_is,
     )
-    return learn_by_counting([batch], options, warn).model
+    return check_and_count([batch], options, warn).model
+
+
+def check_and_count(batches: list[Batch], options: Counting, notify: Notify) -> Counted:
+    files = in_bins(
+        Shards([batches]),
+        options.bins,
+        missing=options.missing,
+        declared=options.symbols,
+        notify=notify,
+    )
+    if not options.as_is:
+        check_plausible(files, missing=options.missing, declared=set(options.symbols))
+    (batches,) = files.collect(list)
+    return learn_by_counting(batches, options, notify)
 
 
 def learn_by_counting(
@@ -185,14 +219,6 @@ def learn_by_counting(
     everything: Vocabulary | None = None,
 ) -> Counted:
     """`everything` describes a larger corpus that the model is for, whose `A|B` are two states."""
-    files = in_bins(
-        Shards([list(batches)]),
-        options.bins,
-        missing=options.missing,
-        declared=options.symbols,
-        notify=notify,
-    )
-    (batches,) = files.collect(list)
     states = _with_implied(everything.states, batches) if everything else ()
     found = _learnt(batches, options, notify, states=states)
     closed = [channel.name for channel in found.model.channels if not channel.classes]

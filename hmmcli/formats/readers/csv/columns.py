@@ -102,7 +102,9 @@ def find_columns(source: Source, line: int, header: list[str], width: int) -> Ch
 
     not_observed = {column for columns in roles.values() for column in columns}
     has_row_names = bool(header) and header[0] == ""  # as R and pandas write them
-    if has_row_names and not tokens:
+    names_nothing = options.columns is None and not options.id_column
+    starts_with_ids = names_nothing and columns_named(header[:1], "id") and 0 not in not_observed
+    if (has_row_names or starts_with_ids) and not tokens:
         roles.setdefault("id_column", [0])
         not_observed.add(0)
     if len(spans) > 1:
