@@ -172,6 +172,14 @@ def two_channel_tables():
     )
 
 
+def test_ids_are_noticed_across_the_workers_files(address):
+    files = [write(f"ids{at}.txt", f"p{at} a b a\n") for at in range(3)]
+    training = ["train-em", *files, "--states", 1, "-o", "m.yaml", "--scheduler", address]
+    assert "like ids" in hmmcli(*training, status=2).err
+    summary = hmmcli(*training, "--as-is", "--format", "json").json["summary"]
+    assert summary["commonest_symbols"][0] == {"channel": "", "symbol": "a", "count": 6}
+
+
 @pytest.mark.parametrize(
     "options",
     [

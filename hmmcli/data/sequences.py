@@ -20,6 +20,7 @@ from hmmcli.errors import UserError
 MISSING = ""  # the name of an empty cell
 UNLABELLED = "_"  # the label of a token whose state is not known
 EITHER = "|"  # joins a step's channels, and the states that a label allows
+INLINE = "-s"  # stands for a file's name in messages about sequences on the command line
 SLOT = "\0"  # no file may hold it
 _FEW_CODES = 100  # too few to repay making an array of the names
 

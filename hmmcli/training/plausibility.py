@@ -11,7 +11,7 @@ from hmmcli.alphabets.unknown_tokens import misreading_of_lone_tokens
 from hmmcli.arrays import Ints, tally
 from hmmcli.data.encoding import missing_tokens
 from hmmcli.data.python import SOURCE
-from hmmcli.data.sequences import Batch, Coded
+from hmmcli.data.sequences import INLINE, Batch, Coded
 from hmmcli.errors import UserError, listed, quoted
 from hmmcli.training.em.shards import Shards
 
@@ -75,7 +75,7 @@ def check_plausible(
         if learns_symbols:
             _refuse_ids(outline, declared)
             _refuse_measurements(outline, declared)
-        _refuse_lone_tokens(outline)
+        _refuse_lone_tokens(outline, declared)
 
 
 def _outlines(batches: list[Batch], absent: Collection[str]) -> list[_Outline]:
@@ -130,12 +130,16 @@ def _pooled(parts: Sequence[_Outline]) -> _Outline:
     )
 
 
-def _refuse_lone_tokens(outline: _Outline) -> None:
+def _refuse_lone_tokens(outline: _Outline, declared: Collection[str]) -> None:
     if not _has_lone_tokens(outline):
         return
     tokens = next(iter(outline.channels.values())).anywhere
     if not tokens:
         return  # training says that all are missing
+    is_one_word = outline.sequences == 1 and outline.has_labels
+    were_typed = outline.source == INLINE and all(token in declared for token in tokens)
+    if is_one_word or were_typed:
+        return
     share = "every" if outline.lone_tokens == outline.sequences else "nearly every"
     problem = f"{share} sequence has one token ({_examples(tokens)}), so there are no transitions"
     raise UserError(problem, f"{_lone_token_remedy(outline, tokens)} {_IF_MEANT}", outline.source)

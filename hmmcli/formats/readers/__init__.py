@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 from unicodedata import normalize
 
-from hmmcli.data.sequences import Batch
+from hmmcli.data.sequences import INLINE, Batch
 from hmmcli.errors import UserError
 from hmmcli.formats.files import split_extension
 from hmmcli.formats.readers import plain_text
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
     from hmmcli.formats.readers.bed import Intervals
 
-INLINE = "-s"  # stands for a file's name in messages about sequences on the command line
 _FORMAT_OF_EXTENSION = {
     ".tagged": InputFormat.TAGGED,
     ".conll": InputFormat.COLUMNS,

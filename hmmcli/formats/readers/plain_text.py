@@ -34,8 +34,6 @@ def assume_format(
         if looks_tagged(first_line.split(), options):
             input_format = InputFormat.TAGGED
         elif input_format is InputFormat.TOKENS and not is_answered_live:
-            # Where the opening shows the line, that says more than a suspicion would.
-            _refuse_labels(source, 1, text if has_ended else text[: after_last_line(text)])
             chunks = _refusing_later_labels(source, chunks)
 
     # Training has its own check for sequences of one token, in every format.

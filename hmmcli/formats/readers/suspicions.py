@@ -83,8 +83,6 @@ def _by_lines(opening: Opening, assumed: InputFormat, options: ReadOptions) -> M
     filled = [line for line in lines if line]
     if assumed != "tokens":
         likely = None
-    elif options.partly_labelled and looks_tagged(tokens, options):
-        likely = TAGGED
     elif options.has_model:
         likely = _by_symbols(filled, options)
     else:

@@ -9,6 +9,7 @@ from hmmcli.data.sequences import EITHER
 from hmmcli.errors import quoted, suggestion
 from hmmcli.formats.readers.cells import tidy_cell
 from hmmcli.formats.readers.column_lists import split_columns
+from hmmcli.formats.readers.csv.series import is_series
 from hmmcli.formats.readers.options import is_position
 from hmmcli.formats.readers.source import Source
 
@@ -102,8 +103,8 @@ def find_columns(source: Source, line: int, header: list[str], width: int) -> Ch
 
     not_observed = {column for columns in roles.values() for column in columns}
     has_row_names = bool(header) and header[0] == ""  # as R and pandas write them
-    names_nothing = options.columns is None and not options.id_column
-    starts_with_ids = names_nothing and columns_named(header[:1], "id") and 0 not in not_observed
+    names_nothing = options.columns is None and not roles
+    starts_with_ids = names_nothing and _is_id_then_steps(header)
     if (has_row_names or starts_with_ids) and not tokens:
         roles.setdefault("id_column", [0])
         not_observed.add(0)
@@ -116,6 +117,10 @@ def find_columns(source: Source, line: int, header: list[str], width: int) -> Ch
     holes = sorted((column - start for column in not_observed if column > start), reverse=True)
     span = slice(start, spans[0].stop)
     return ChosenColumns(roles=roles, tokens=tokens, steps=[], span=span, holes=holes)
+
+
+def _is_id_then_steps(header: list[str]) -> bool:
+    return bool(columns_named(header[:1], "id")) and is_series(header[1:])
 
 
 class _ColumnFinder(NamedTuple):
