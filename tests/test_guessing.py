@@ -37,7 +37,7 @@ def text(rng, spell, sentences):
 
 
 def accuracy_on_unseen(rng, spell, spell_unseen=None):
-    tagger = api.train_supervised(*text(rng, spell, 150))
+    tagger = api.train_supervised(*text(rng, spell, 150), as_is=True)  # words may be decimals
     data, labels = text(rng, spell_unseen or spell, 40)
     paths = api.decode(tagger, data).paths
     is_unseen = ~np.isin(data, tagger.symbols)
@@ -49,7 +49,8 @@ def tags_of(tagged, sentence):
     """By a tagger trained on these lists of (word, tag)."""
     data = [[word for word, _ in some] for some in tagged]
     labels = [[tag for _, tag in some] for some in tagged]
-    return api.decode(api.train_supervised(data, labels), [sentence.split()]).paths[0]
+    tagger = api.train_supervised(data, labels, as_is=True)  # a sentence may be one word
+    return api.decode(tagger, [sentence.split()]).paths[0]
 
 
 def test_spelling_that_tells_nothing_leaves_chance(rng):

@@ -11,12 +11,13 @@ from hmmcli.inference import structure
 from hmmcli.inference.columns import whole
 from hmmcli.training.em.corpus import Corpus
 from hmmcli.training.fit import Fit
-from hmmcli.training.overview import symbol_extremes
 
 
-def report(destination: Destination, fit: Fit, data: Corpus) -> dict[str, Any]:
+def report(
+    destination: Destination, fit: Fit, data: Corpus, symbols: dict[str, Any]
+) -> dict[str, Any]:
     """Writes the full report, if one is wanted, and returns its summary."""
-    summary = _summary(fit, data)
+    summary = _summary(fit, data) | symbols
     if destination.format != "table":
         iterations = [row._asdict() for row in fit.history]
         document = {
@@ -41,11 +42,7 @@ def _summary(fit: Fit, data: Corpus) -> dict[str, Any]:
     if fit.attempts:
         summary["starts"] = len(fit.attempts)
         summary["reached_best"] = sum(attempt.reached_best for attempt in fit.attempts)
-    frequencies = [
-        data.frequencies(number, channel.outcomes)
-        for number, channel in enumerate(fit.model.channels)
-    ]
-    return summary | symbol_extremes(fit.model, frequencies)
+    return summary
 
 
 def _starts(fit: Fit) -> list[dict[str, Any]]:

@@ -97,6 +97,7 @@ def train_em(
     with _files(source, reading, scheduler, runtime) as files:
         training = Training(files, options, others, runtime.note)
         check_room(output, training.models[-1])
+        symbols = training.symbol_extremes()  # while the cluster, if any, is still there
         if trace:
             from hmmcli.display.trace import update_tables
             from hmmcli.training.working import first_update
@@ -111,10 +112,10 @@ def train_em(
         except (Signalled, UserError, MemoryError) as stop:
             rescued = _rescue(training, checkpoint)
             if rescued and isinstance(stop, Signalled):
-                em_report.report(destination, rescued, training.corpus)
+                em_report.report(destination, rescued, training.corpus, symbols)
             raise
     advice = checkpoint.keep(fit.model) if unfinished else ""
-    summary = em_report.report(destination, fit, training.corpus)
+    summary = em_report.report(destination, fit, training.corpus, symbols)
     if not unfinished:
         summary["saved as"] = output
     runtime.show(em_report.tables(fit, summary))

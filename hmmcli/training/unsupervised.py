@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from math import log
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from hmmcli.engine.forward import forward
 from hmmcli.errors import Notify, warn
 from hmmcli.model import Model
 from hmmcli.model.parameters import Parameters
+from hmmcli.training import overview
 from hmmcli.training.bin_options import BinsKeyword, keyword_bins
 from hmmcli.training.binning import in_bins
 from hmmcli.training.em import priors
@@ -249,6 +250,14 @@ class Training:
             self.finished.append(self._fit(model, see))
         best = best_size(self.finished)
         return replace(best, sizes=self.finished)
+
+    def symbol_extremes(self) -> dict[str, Any]:
+        model = self.models[0]  # every size has the same symbols
+        frequencies = [
+            self.corpus.frequencies(number, channel.outcomes)
+            for number, channel in enumerate(model.channels)
+        ]
+        return overview.symbol_extremes(model, frequencies)
 
     def best_so_far(self) -> Fit | None:
         """By BIC where several sizes have been tried. Its model fits all the data."""
