@@ -12,6 +12,7 @@ import numpy as np
 from hmmcli import limits
 from hmmcli.arrays import Floats, log
 from hmmcli.data.observations import Observations
+from hmmcli.data.patterns import Patterns
 from hmmcli.engine.problem import Evidence, Problem
 from hmmcli.model import SLIVER, Key, Model, emissions_key
 from hmmcli.model.expansion import chain_of
@@ -29,7 +30,12 @@ def problem_of(model: Model, observations: Observations, jobs: int | None = None
         for depth, table in enumerate(channel.tables)
     }
     evidence = emissions.evidence(emissions.find(numbers))
-    return Problem(chain_of(model), evidence, observations.sequences, jobs)
+    chain = chain_of(model)
+    variants = None
+    if model.effects is not None:
+        assert observations.design is not None
+        variants = Patterns(observations.design, chain.size).variants(chain, model.effects)
+    return Problem(chain, evidence, observations.sequences, jobs, variants)
 
 
 class Emissions:

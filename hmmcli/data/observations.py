@@ -1,5 +1,5 @@
 """Sequences in a model's terms. Each distinct thing observed is a row, whatever makes it distinct:
-its symbol in each channel, the symbols before it, or a label.
+its symbol in each channel, the symbols before it, a label, or its covariates.
 """
 
 from collections.abc import Sequence
@@ -8,7 +8,16 @@ from functools import reduce
 
 import numpy as np
 
-from hmmcli.arrays import Flags, Ints, distinct_pairs, index_type, look_up, offsets_of, tally
+from hmmcli.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    distinct_pairs,
+    index_type,
+    look_up,
+    offsets_of,
+    tally,
+)
 from hmmcli.caching import cached_property
 from hmmcli.engine.problem import RowSequences
 from hmmcli.model import Channel
@@ -23,6 +32,7 @@ class Observations:
     sequences: RowSequences
     outcomes: list[Ints]  # for each channel, (1 + context) × row: now, one token before, ...
     allowed: Flags | None = None  # state × row, where labels rule some out
+    design: Floats | None = None  # term × row, where the model has effects
 
     @classmethod
     def of(cls, channel: Channel, outcomes: Ints, codes: Ints, offsets: Ints) -> "Observations":
@@ -65,6 +75,14 @@ class Observations:
         before = np.True_ if found.allowed is None else found.allowed
         return replace(found, allowed=masks[:, which] & before)
 
+    def with_terms(self, values: Floats, codes: Ints) -> "Observations":
+        """With further terms of the design, which are `values[:, code]` at each token."""
+        found, which = self.split_by(codes, values.shape[1])
+        terms = values[:, which]
+        return replace(
+            found, design=terms if found.design is None else np.vstack([found.design, terms])
+        )
+
     def over(self, sequences: RowSequences) -> "Observations":
         """Other sequences of the same rows, without the rows that they do not use."""
         old = np.flatnonzero(tally(sequences.rows, self.rows))
@@ -76,7 +94,9 @@ class Observations:
 
     def _rearranged(self, old: Ints, sequences: RowSequences) -> "Observations":
         allowed = None if self.allowed is None else self.allowed[:, old]
-        return Observations(sequences, [each.take(old, 1) for each in self.outcomes], allowed)
+        design = None if self.design is None else self.design[:, old]
+        outcomes = [each.take(old, 1) for each in self.outcomes]
+        return Observations(sequences, outcomes, allowed, design)
 
 
 def merged(parts: Sequence[Observations]) -> Observations:
@@ -87,6 +107,10 @@ def merged(parts: Sequence[Observations]) -> Observations:
     outcomes = [np.hstack(each) for each in by_channel]
     allowed = _allowed_side_by_side(parts)
     keys = outcomes if allowed is None else [*outcomes, np.packbits(allowed, axis=0)]
+    design = None
+    if parts[0].design is not None:
+        design = np.ascontiguousarray(np.hstack([p.design for p in parts if p.design is not None]))
+        keys = [*keys, design.view(np.int64)]
     _, firsts, numbers = np.unique(np.vstack(keys), return_index=True, return_inverse=True, axis=1)
     numbers = numbers.ravel().astype(index_type(len(firsts)))
     renumberings = np.split(numbers, offsets_of([part.rows for part in parts])[1:-1])
@@ -95,7 +119,7 @@ def merged(parts: Sequence[Observations]) -> Observations:
     ]
     offsets = offsets_of(np.concatenate([part.sequences.lengths for part in parts]))
     sequences = RowSequences(np.concatenate(rows), offsets)
-    return Observations(sequences, outcomes, allowed)._rearranged(firsts, sequences)
+    return Observations(sequences, outcomes, allowed, design)._rearranged(firsts, sequences)
 
 
 def _allowed_side_by_side(parts: Sequence[Observations]) -> Flags | None:

@@ -243,12 +243,25 @@ class RowSequences:
         return RowSequences(self.rows[::-1], self.offsets[-1] - self.offsets[::-1])
 
 
+class Variants(NamedTuple):
+    """A start and transitions that each token chooses, in place of the chain's own.
+
+    A sequence starts by the variant of its first token's row, and the transition into a token is
+    by the variant of that token's row. The end is the chain's.
+    """
+
+    of_row: Ints  # for each row of the evidence
+    start: Floats  # variant × state
+    transitions: Floats  # variant × listed transition
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     chain: Chain
     evidence: Evidence
     sequences: RowSequences
     jobs: int | None = None  # threads; by default, one for each core
+    variants: Variants | None = None
 
     def __post_init__(self) -> None:
         lines, rows = self.evidence.table.shape

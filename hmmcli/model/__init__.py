@@ -14,6 +14,7 @@ from hmmcli.alphabets.bins import Bins, Edges
 from hmmcli.arrays import Floats, Ints
 from hmmcli.caching import cached_property
 from hmmcli.errors import counted, quoted
+from hmmcli.model.effects import Effects
 from hmmcli.model.frozen import Frozen, FrozenDict, read_only
 from hmmcli.model.tables import Shape, Table
 
@@ -176,6 +177,7 @@ class Model(Frozen):
     mixed_words: tuple[str, ...] | None = None  # see `alphabets/latin_runs.py`
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     training: Mapping[str, str] = field(default_factory=dict, compare=False)
+    effects: Effects | None = None
 
     def __post_init__(self) -> None:
         self._set(

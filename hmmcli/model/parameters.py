@@ -5,13 +5,15 @@ free parameters never ask what kind of table an entry belongs to.
 """
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from hmmcli.arrays import Flags, Floats, Ints, offsets_of, sums_by
-from hmmcli.model import WIDER, Key, Model
+from hmmcli.model import START, TRANSITIONS, WIDER, Key, Model
 from hmmcli.model.constraints import fixed_by, leaders_of
+from hmmcli.model.tilts import START_TILTS, TRANSITION_TILTS, effects_of, tilt_tables
 
 Numbers = Mapping[Key, Floats]  # a vector, by table
 
@@ -19,9 +21,13 @@ Numbers = Mapping[Key, Floats]  # a vector, by table
 class Parameters:
     """Zeros, `fixed` entries and `frozen` parts stay as they are, and `tied` ones stay equal."""
 
-    def __init__(self, model: Model, frozen: Collection[str] = ()) -> None:
+    def __init__(
+        self, model: Model, frozen: Collection[str] = (), scales: Floats | None = None
+    ) -> None:
+        """`scales` are those of the terms of any covariates: see `tilts.py`."""
+        self.scales = scales
         self.like = model  # every vector stands for a model like this one, with other numbers
-        self.tables = model.tables
+        self.tables = model.tables | tilt_tables(model, scales)
         bounds = offsets_of([table.cells.size for table in self.tables.values()]).tolist()
         self.places = {
             key: slice(*ends) for key, ends in zip(self.tables, pairwise(bounds), strict=True)
@@ -53,9 +59,17 @@ class Parameters:
 
     def model(self, vector: Floats) -> Model:
         numbers = self.split(vector)
-        return self.like.with_tables(
-            {key: table.with_numbers(numbers[key]) for key, table in self.tables.items()}
-        )
+        tables = {key: table.with_numbers(numbers[key]) for key, table in self.like.tables.items()}
+        model = self.like.with_tables(tables)
+        if model.effects is None:
+            return model
+        effects = effects_of(numbers, self.like, self.scales)
+        return replace(model, effects=effects.against_references(model.start, model.transitions))
+
+    @property
+    def is_tilt(self) -> Flags:
+        """The entries that stand for effects, and are not probabilities of the model."""
+        return self.is_in_part(START_TILTS.part) | self.is_in_part(TRANSITION_TILTS.part)
 
     @property
     def rows(self) -> Ints:
@@ -119,4 +133,10 @@ class Parameters:
         for address in (*self.like.fixed, *((part,) for part in frozen)):
             for key, is_named in fixed_by(self.like, address).items():
                 is_fixed[self.places[key]] |= is_named
+        if self.like.effects is not None:  # the effects on a fixed entry are fixed too
+            size = len(self.like.states)
+            for plain, tilts in (START, START_TILTS), (TRANSITIONS, TRANSITION_TILTS):
+                flags = self.tables[plain].with_numbers(is_fixed[self.places[plain]].astype(float))
+                tilted = is_fixed[self.places[tilts]].reshape(-1, flags.shape.states, size)
+                tilted[:] = flags.matrix()[:, :size] > 0
         return is_fixed if self.leaders is None else self.pooled(is_fixed.astype(np.float64)) > 0

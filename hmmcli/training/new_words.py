@@ -41,7 +41,7 @@ def with_new_words(model: Model, vocabulary: Vocabulary, missing: set[str]) -> M
 
 def learnt(model: Model, known: list[int], corpus: Corpus, frozen: Collection[str]) -> Model:
     """`known` is how many of each channel's symbols the tagger had before the new words."""
-    parameters = Parameters(model, frozen)
+    parameters = Parameters(model, frozen, corpus.scales)
     vector = parameters.initial
     counts = corpus.e_step(parameters, vector)
     if counts.log_likelihood == -np.inf:

@@ -275,7 +275,7 @@ class Training:
     def updates(self, model: Model) -> Updates:
         options = self.options
         corpus = self.corpus
-        parameters = Parameters(model, options.freeze)
+        parameters = Parameters(model, options.freeze, corpus.scales)
         added = []
         if options.pseudocount:
             added.append(priors.pseudocounts(parameters, options.pseudocount))

@@ -77,6 +77,15 @@ class Corpus:
         outcomes, counts = zip(*self.shards.collect(_rows), strict=True)
         return [np.hstack(each) for each in zip(*outcomes, strict=True)], np.concatenate(counts)
 
+    @cached_property
+    def scales(self) -> Floats | None:
+        """The largest size of each term of the covariates, or 1 if it is always 0."""
+        by_shard = [sizes for sizes in self.shards.collect(_term_sizes) if sizes is not None]
+        if not by_shard:
+            return None
+        sizes = np.max(by_shard, axis=0)
+        return np.where(sizes > 0, sizes, 1)
+
     def frequencies(self, channel: int, outcomes: int) -> Floats:
         """How often each of a channel's outcomes occurs."""
         by_channel, counts = self.rows
@@ -108,6 +117,11 @@ class Corpus:
 
 def _has_weight(batches: list[Batch]) -> bool:
     return any(batch.counts.any() for batch in batches)
+
+
+def _term_sizes(shard: Shard) -> Floats | None:
+    design = shard.observations.design
+    return None if design is None else abs(design).max(axis=1)
 
 
 def _rows(shard: Shard) -> tuple[list[Ints], Floats]:

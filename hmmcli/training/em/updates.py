@@ -7,6 +7,7 @@ from hmmcli.model.parameters import Parameters
 from hmmcli.training.em.corpus import Corpus
 from hmmcli.training.em.e_step import Counts
 from hmmcli.training.em.floor import Floor
+from hmmcli.training.em.regression import Regressions
 from hmmcli.training.em.wider_rows import WiderRows
 
 
@@ -26,6 +27,9 @@ class Updates:
         self._prior = prior
         self.wider_rows = WiderRows(parameters)
         self._floor = Floor(parameters, corpus)
+        self._regressions = None if parameters.like.effects is None else Regressions(parameters)
+        if prior is not None and self._regressions:
+            self._prior = prior * ~parameters.is_tilt
 
     def point(self, vector: Floats, counts: Counts) -> Point:
         habits = self.wider_rows.habits(counts.entries) if self.wider_rows.exist else None
@@ -39,7 +43,23 @@ class Updates:
     def m_step(self, point: Point) -> Floats:
         counts = point.counts.entries
         added = self.added_counts(point)
-        return self.normalised(counts if added is None else counts + added, point.vector)
+        new = self.parameters.m_step(counts if added is None else counts + added, point.vector)
+        if self._regressions:
+            self._regressions.update(new, point.vector, point.counts, added)
+        return self._floor.applied(point.vector, new)
+
+    def gradient(self, vector: Floats, counts: Counts) -> Floats:
+        """Of the log-likelihood, by the log of each movable entry, with its row kept summing to 1.
+
+        It is the entry's count less its share of the row's. Tied entries have their pooled one.
+        """
+        parameters = self.parameters
+        entries = counts.entries
+        if self._regressions:
+            entries = self._regressions.effective_counts(vector, counts)
+        entries = parameters.pooled(entries) * parameters.is_movable
+        movable = vector * parameters.is_movable
+        return entries - divided(movable, parameters.totals(movable)) * parameters.totals(entries)
 
     def normalised(self, weights: Floats, old: Floats) -> Floats:
         return self._floor.applied(old, self.parameters.m_step(weights, old))

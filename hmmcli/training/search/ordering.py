@@ -1,5 +1,7 @@
 """Puts a search's states in an order that the seed does not change."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints
@@ -32,4 +34,8 @@ def reordered(model: Model, order: Ints) -> Model:
                 earlier=new_places[entries.earlier], columns=new_places[entries.columns]
             )
         tables[key] = Table.of_entries(table.shape, entries)
-    return model.with_tables(tables)
+    model = model.with_tables(tables)
+    if model.effects is None:
+        return model
+    effects = model.effects.reordered(order).against_references(model.start, model.transitions)
+    return replace(model, effects=effects)
