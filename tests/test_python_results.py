@@ -8,6 +8,7 @@ import pytest
 from conftest import SAMPLES
 
 import hmmcli
+from hmmcli.training.bin_options import BinsKeyword
 from hmmcli.training.options import EMOptions
 
 
@@ -16,7 +17,8 @@ def test_train_em_lists_every_option_with_its_type_and_default():
     names = parameters.keys() - {"data", "labels", "weights", "held_out"}
     defaults = {field.name: field.default for field in fields(EMOptions)}
     assert {name: parameters[name].default for name in names} == defaults
-    assert {name: parameters[name].annotation for name in names} == get_type_hints(EMOptions)
+    types = get_type_hints(EMOptions) | {"bins": BinsKeyword}  # which is parsed on the way in
+    assert {name: parameters[name].annotation for name in names} == types
 
 
 def test_a_class_may_be_called_0():
