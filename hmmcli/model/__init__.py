@@ -150,6 +150,9 @@ class Model(Frozen):
         How many states a transition depends on, and how many earlier symbols an emission does.
     min_stay, fixed, tied
         The constraints, as in a model file.
+    effects : Effects or None
+        Those of covariates: `covariates`, `terms(part)`, and β as `start` (term × state) and
+        `transitions` (term × from × to). The plain arrays hold at the reference values.
     reads_characters : bool
         Whether each character of a text is a token.
     training : mapping
@@ -201,7 +204,7 @@ class Model(Frozen):
         return [
             *("states", "symbols", "classes", "channels", "order", "context", "reads_characters"),
             *("start", "transitions", "emissions", "end", "min_stay", "fixed", "tied", "training"),
-            *("leaving", "replace", "to_pandas"),
+            *("effects", "leaving", "replace", "to_pandas"),
         ]
 
     def __repr__(self) -> str:
@@ -228,6 +231,7 @@ class Model(Frozen):
         fixed: Iterable[Iterable[str]] | None = None,
         tied: Iterable[Iterable[str]] | None = None,
         reads_characters: bool | None = None,
+        effects: EllipsisType | None = ...,
     ) -> "Model":
         """Make a checked copy with these parts changed. All else, such as contexts, is kept.
 
@@ -256,6 +260,9 @@ class Model(Frozen):
             Groups of states whose emissions are, and stay, equal.
         reads_characters : bool, optional
             Whether each character of a text is a token.
+        effects : None, optional
+            None removes the effects of covariates, which leaves the model at their reference
+            values. Otherwise they tilt the new rows, but for any entry that is now 0.
 
         Returns
         -------
@@ -295,8 +302,10 @@ class Model(Frozen):
             model = replace(model, tied=replacing.lists_of_names("tied", tied))
         if reads_characters is not None:
             model = replace(model, reads_characters=bool(reads_characters))
+        if effects is not ...:
+            model = replacing.without_effects(model, effects)
         replacing.check_sizes(model)
-        return making.checked(model)
+        return making.checked(replacing.with_effects_refitted(model))
 
     def to_pandas(
         self,

@@ -7,6 +7,7 @@ A *term* is one element of x: a number less its reference, or 1 for a category t
 reference. A *design* has a column for each term, with those of the start first.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ import numpy as np
 
 from hmmcli.arrays import Floats, Ints, log, normalised
 from hmmcli.model.frozen import Frozen, read_only
+
+TILTED_PARTS = ("start", "transitions")
 
 
 class Covariate(NamedTuple):
@@ -40,10 +43,10 @@ class Effects(Frozen):
     transitions: Floats  # β, as term × from × to
 
     def __post_init__(self) -> None:
-        self._set(
+        self._set(  # adding 0 turns -0.0 into the 0 that a file leaves out
             covariates=tuple(self.covariates),
-            start=read_only(np.array(self.start, np.float64)),
-            transitions=read_only(np.array(self.transitions, np.float64)),
+            start=read_only(np.array(self.start, np.float64) + 0.0),
+            transitions=read_only(np.array(self.transitions, np.float64) + 0.0),
         )
 
     @classmethod
@@ -66,6 +69,17 @@ class Effects(Frozen):
     def terms(self, part: str) -> list[str]:
         """Such as `age` and `gender=2`."""
         return _terms(self.covariates, part)
+
+    def of_part(self, part: str) -> Floats:
+        return self.start if part == "start" else self.transitions
+
+    def by_covariate(self) -> Iterator[tuple[Covariate, Floats]]:
+        """Each with the β of its own terms."""
+        done = dict.fromkeys(TILTED_PARTS, 0)
+        for covariate in self.covariates:
+            first = done[covariate.part]
+            done[covariate.part] += len(covariate.terms)
+            yield covariate, self.of_part(covariate.part)[first : done[covariate.part]]
 
     def reordered(self, order: Ints) -> "Effects":
         return Effects(

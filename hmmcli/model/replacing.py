@@ -115,6 +115,23 @@ def _second_order_with_end(table: Table, *, has_end: bool) -> Table:
     return Table.of_entries(shape, entries._replace(columns=columns))
 
 
+def without_effects(model: Model, given: object) -> Model:
+    if given is not None:
+        remedy = "To change them, save the model and edit its file."
+        raise UserError("effects can only be removed, with None", remedy)
+    return replace(model, effects=None)
+
+
+def with_effects_refitted(model: Model) -> Model:
+    """New zeros take their effects with them, and may move a row's reference."""
+    if model.effects is None:
+        return model
+    if model.effects.start.shape[1] != len(model.states):
+        problem = f"the model's effects cannot serve {counted(len(model.states), 'state')}"
+        raise UserError(problem, "Give as many names as before, or effects=None.")
+    return replace(model, effects=model.effects.against_references(model.start, model.transitions))
+
+
 def check_sizes(model: Model) -> None:
     """After a change in the number of states or symbols, no table of the old size may be left."""
     for key, table in model.tables.items():

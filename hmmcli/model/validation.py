@@ -14,6 +14,7 @@ from hmmcli.arrays import sums_by
 from hmmcli.errors import Notify, UserError, counted, quoted, suggestion
 from hmmcli.model import SECOND_ORDER, START, WIDER, Channel, Key, Model
 from hmmcli.model.constraints import fixed_by, unequally_tied_state
+from hmmcli.model.effects_validation import check_effects
 from hmmcli.model.tables import Table
 
 _UNTOUCHED = 1e-9  # a row whose sum is this near to 1 is left as it is
@@ -56,6 +57,7 @@ def validated(model: Model, locate: Locate, notify: Notify, *, if_short: str = "
     model = model.with_tables(tables)
     _check_fixed(model, locate)
     _check_tied(model, locate)
+    check_effects(model, locate)
     return model
 
 

@@ -11,6 +11,9 @@ from hmmcli.errors import Notify
 from hmmcli.formats.model_files.npz_arrays import ANY_LENGTH, Arrays
 from hmmcli.formats.model_files.schema import (
     BIN_EDGES,
+    EFFECTS,
+    EFFECTS_BETAS,
+    EFFECTS_REFERENCES,
     FIELDS,
     STATE_SECTIONS,
     Field,
@@ -20,6 +23,8 @@ from hmmcli.formats.model_files.schema import (
 )
 from hmmcli.formats.model_files.sections import Listed, Sizes, tables_of
 from hmmcli.model import SECOND_ORDER, TRANSITIONS, WIDER, Channel, Key, Model
+from hmmcli.model.effects import TILTED_PARTS, Covariate, Effects
+from hmmcli.model.effects_validation import check_room
 from hmmcli.model.tables import Table
 from hmmcli.model.validation import check_bin_edges, check_names, validated
 
@@ -34,6 +39,7 @@ def read_npz_model(path: str, notify: Notify) -> Model:
         states,
         _state_tables(arrays, len(states)),
         _channels(arrays, len(states)),
+        effects=_effects(arrays, len(states)),
         **{name: value for name, value in fields.items() if value is not None},
     )
     arrays.check_all_asked_for()
@@ -65,6 +71,41 @@ def _field(arrays: Arrays, field: Field) -> Any:
             return arrays.json(key, {str: int})
         case _:
             assert_never(field.form)
+
+
+def _effects(arrays: Arrays, states: int) -> Effects | None:
+    covariates = _covariates(arrays)
+    if not covariates:
+        return None
+    terms = dict.fromkeys(TILTED_PARTS, 0)
+    for covariate in covariates:
+        terms[covariate.part] += len(covariate.terms)
+    check_room(terms["transitions"], states, arrays.path)
+    return Effects(
+        covariates,
+        arrays.numbers(EFFECTS_BETAS["start"], terms["start"], states),
+        arrays.numbers(EFFECTS_BETAS["transitions"], terms["transitions"], states, states),
+    )
+
+
+def _covariates(arrays: Arrays) -> tuple[Covariate, ...]:
+    by_part = arrays.json(EFFECTS, {str: {str: [str]}})
+    if by_part is None:
+        return ()
+    if not set(by_part) <= set(TILTED_PARTS):
+        raise arrays.error("effects are only on start and transitions", f"Correct {EFFECTS}_json.")
+    columns = [
+        (part, column, categories)
+        for part in TILTED_PARTS
+        for column, categories in by_part.get(part, {}).items()
+    ]
+    numeric = sum(not categories for _, _, categories in columns)
+    references = iter(arrays.numbers(EFFECTS_REFERENCES, numeric).tolist())
+    covariates = []
+    for part, column, categories in columns:
+        reference = categories[0] if categories else next(references)
+        covariates.append(Covariate(part, column, reference, tuple(categories[1:])))
+    return tuple(covariates)
 
 
 def _state_tables(arrays: Arrays, states: int) -> dict[Key, Table]:

@@ -9,6 +9,9 @@ from hmmcli import limits
 from hmmcli.arrays import Floats
 from hmmcli.formats.model_files.schema import (
     BIN_EDGES,
+    EFFECTS,
+    EFFECTS_BETAS,
+    EFFECTS_REFERENCES,
     STATE_SECTIONS,
     Field,
     Form,
@@ -18,6 +21,7 @@ from hmmcli.formats.model_files.schema import (
 from hmmcli.formats.model_files.sections import Cut, Listed, cuts_of
 from hmmcli.formats.model_files.versions import version_needed
 from hmmcli.model import SECOND_ORDER, TRANSITIONS, Model
+from hmmcli.model.effects import Effects
 from hmmcli.model.tables import Table
 
 _MOST_EMISSIONS_IN_FULL = 1 << 22  # of a listed table; up to here, older programs can read it
@@ -34,6 +38,8 @@ def write_npz_model(model: Model, stream: BinaryIO) -> None:
         arrays |= _field(field, value)
     for cut in cuts_of(model, STATE_SECTIONS):
         arrays |= _state_section(cut)
+    if model.effects is not None:
+        arrays |= _effects(model.effects)
     has_channels = bool(model.channels[0].name)
     if has_channels:
         arrays |= _json("channels", [channel.name for channel in model.channels])
@@ -66,6 +72,20 @@ def _field(field: Field, value: Any) -> Named:
     if field.form is Form.TEXT_BY_NAME:
         return _texts(field.name, list(value.items()))
     return _json(field.name, value)
+
+
+def _effects(effects: Effects) -> Named:
+    categories: dict[str, dict[str, list[str]]] = {part: {} for part in EFFECTS_BETAS}
+    references = []
+    for part, column, reference, others in effects.covariates:
+        if isinstance(reference, str):
+            categories[part][column] = [reference, *others]
+        else:
+            categories[part][column] = []
+            references.append(reference)
+    arrays = {key: effects.of_part(part) for part, key in EFFECTS_BETAS.items()}
+    arrays[EFFECTS_REFERENCES] = np.array(references, np.float64)
+    return _json(EFFECTS, categories) | arrays
 
 
 def _state_section(cut: Cut) -> Named:

@@ -49,6 +49,16 @@ FIELDS = (
 BIN_EDGES = "bin_edges"
 VERSION_WITH_BINS = 3
 
+# In YAML, a map from part to column to a reference, and β as a slope or for each other category.
+EFFECTS = "effects"
+REFERENCE = "reference"
+SLOPE = "slope"
+CATEGORIES = "categories"
+# A `.npz` file has the names under `EFFECTS`, and the numbers in these arrays.
+EFFECTS_REFERENCES = "effects_references"
+EFFECTS_BETAS = {"start": "effects_start", "transitions": "effects_transitions"}
+VERSION_WITH_EFFECTS = 3
+
 
 def fields_of(model: Model) -> dict[Field, Any]:
     """The values that a file must give, since they are not the defaults."""

@@ -2,7 +2,7 @@
 
 from hmmcli import limits
 from hmmcli.errors import UserError, quoted
-from hmmcli.formats.model_files.schema import VERSION_WITH_BINS, fields_of
+from hmmcli.formats.model_files.schema import VERSION_WITH_BINS, VERSION_WITH_EFFECTS, fields_of
 from hmmcli.formats.model_files.sections import every_cut
 from hmmcli.model import Model
 
@@ -17,6 +17,8 @@ def version_needed(model: Model) -> int:
         versions.append(2)
     if any(channel.bin_edges for channel in model.channels):
         versions.append(VERSION_WITH_BINS)
+    if model.effects is not None:
+        versions.append(VERSION_WITH_EFFECTS)
     return max(versions)
 
 

@@ -13,6 +13,7 @@ from hmmcli.errors import Notify, UserError, listed, quoted, suggestion
 from hmmcli.formats.model_files.excerpts import OTHER, completed
 from hmmcli.formats.model_files.schema import (
     BIN_EDGES,
+    EFFECTS,
     FIELDS,
     STATE_SECTIONS,
     Kind,
@@ -21,11 +22,13 @@ from hmmcli.formats.model_files.schema import (
 )
 from hmmcli.formats.model_files.sections import Listed, Sizes, tables_of
 from hmmcli.formats.model_files.versions import check_version
+from hmmcli.formats.model_files.yaml_effects import read_effects
 from hmmcli.formats.model_files.yaml_fields import read_field
 from hmmcli.formats.model_files.yaml_notations import other_notation
 from hmmcli.formats.model_files.yaml_tree import Node, parse
 from hmmcli.formats.model_files.yaml_values import Entry, Listing, Names, Path, Values
 from hmmcli.model import Channel, Key, Model
+from hmmcli.model.effects import Effects
 from hmmcli.model.tables import Table
 from hmmcli.model.validation import check_bin_edges, check_names, validated
 
@@ -44,6 +47,7 @@ _KEYS = (
     "channels",
     *(name for name, version in _OWN_KEYS.items() if version > 1),
     "excerpt",
+    EFFECTS,
 )
 _TEXTBOOK_KEYS = {"pi": "start", "A": "transitions", "B": "emissions"}
 _TABLE_KEYS = {
@@ -91,6 +95,7 @@ class _Reader(Values):
         # For messages: the lines of a key's items, and of a table's rows and the table itself.
         self._item_lines: dict[str, list[int]] = {}
         self._row_lines: dict[Key, dict[Path, int]] = {}
+        self._effect_lines: dict[str, dict[int, int]] = {}
         self._tables: dict[Key, Table] = {}
         if not isinstance(root, Node) or root.keys is None:
             problem = "the file is empty" if root is None else "this is not a model"
@@ -171,10 +176,20 @@ class _Reader(Values):
             if field.name in self._keys:
                 fields[field.in_model] = read_field(self, field, self._keys[field.name])
                 self._remember_items(self._keys, field.name)
-        model = Model(self._all_states, state_tables, channels, **fields)
+        model = Model(self._all_states, state_tables, channels, effects=self._effects(), **fields)
         if self._is_excerpt:
             model = completed(model)
         return validated(model, self._locate, notify, if_short=_IF_EXCERPT)
+
+    def _effects(self) -> Effects | None:
+        if EFFECTS not in self._keys:
+            return None
+        entry = self._keys[EFFECTS]
+        if self._is_excerpt:
+            problem = "an excerpt cannot have effects, since they tilt whole rows"
+            raise self.error(entry.line, problem, "Give the whole model, or remove the effects.")
+        effects, self._effect_lines = read_effects(self, entry, Names.of(self._states, "state"))
+        return effects
 
     def _locate(self, key: str | Key, row: int) -> str:
         if isinstance(key, Key):
@@ -182,6 +197,8 @@ class _Reader(Values):
             lines = self._row_lines[key]
             earlier = cells.shape.earlier(cells.row_histories[[row]])[:, 0].tolist()
             line = lines.get((*earlier, int(cells.row_states[row])), lines[()])
+        elif key in self._effect_lines:
+            line = self._effect_lines[key][row]
         elif items := self._item_lines.get(key):
             line = items[min(row, len(items) - 1)]
         else:

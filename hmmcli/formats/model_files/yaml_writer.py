@@ -11,6 +11,10 @@ import numpy as np
 from hmmcli.arrays import Floats, Ints
 from hmmcli.formats.model_files.schema import (
     BIN_EDGES,
+    CATEGORIES,
+    EFFECTS,
+    REFERENCE,
+    SLOPE,
     STATE_SECTIONS,
     Field,
     Form,
@@ -22,6 +26,7 @@ from hmmcli.formats.model_files.sections import Cut, Listed, cuts_of
 from hmmcli.formats.model_files.versions import version_needed
 from hmmcli.formats.numbers import exact_forms
 from hmmcli.model import Model
+from hmmcli.model.effects import Effects
 
 _WIDTH = 160
 _MOST_NAMED_IN_DENSE = 20_000  # larger dense matrices are lists, which load in half the time
@@ -60,6 +65,8 @@ def yaml_lines(model: Model) -> Iterator[str]:
             yield from _field(field, value)
     for cut in cuts_of(model, STATE_SECTIONS):
         yield from _section(cut, {Kind.STATE: states}, indent=0)
+    if model.effects is not None:
+        yield from _effects(model.effects, states)
 
     if has_channels:
         yield "channels:\n"
@@ -99,6 +106,35 @@ def _field(field: Field, value: Any) -> Iterator[str]:
                 yield _list(_head(_name(key), _STEP), _names(names), _STEP)
         case _:
             assert_never(field.form)
+
+
+def _effects(effects: Effects, states: list[str]) -> Iterator[str]:
+    yield f"{EFFECTS}:\n"
+    part = ""
+    for covariate, betas in effects.by_covariate():
+        if covariate.part != part:
+            part = covariate.part
+            yield _head(part, _STEP) + "\n"
+        yield _head(_name(covariate.column), 2 * _STEP) + "\n"
+        indent = 3 * _STEP
+        if isinstance(covariate.reference, str):
+            yield f"{_head(REFERENCE, indent)} {_name(covariate.reference)}\n"
+            yield _head(CATEGORIES, indent) + "\n"
+            for category, of_category in zip(_names(covariate.categories), betas, strict=True):
+                yield from _betas(category, of_category, states, indent + _STEP)
+        else:
+            (reference,) = _numbers(np.array([covariate.reference], np.float64))
+            yield f"{_head(REFERENCE, indent)} {reference}\n"
+            yield from _betas(SLOPE, betas[0], states, indent)
+
+
+def _betas(title: str, betas: Floats, states: list[str], indent: int) -> Iterator[str]:
+    """One term's vector or matrix, without its zeros."""
+    listed = Listed(np.array(betas.nonzero()), betas[betas != 0])
+    if betas.ndim == 1:
+        yield from _maps([title], _plain_rows(listed, []), states, indent)
+    else:
+        yield _nested(title, [states], _plain_rows(listed, [states]), states, indent)
 
 
 def _section(cut: Cut, names: Mapping[Kind, list[str]], indent: int) -> Iterator[str]:
