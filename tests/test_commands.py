@@ -261,7 +261,7 @@ def test_long_run_shares_span_any_range():
     [
         (["evaluate", "-s", "x " * 30, "--method", "direct"], "2^30 paths"),
         (["evaluate", "-s", "x " * limits.TRACE_CELLS, "--trace"], "--trace takes up to"),
-        (["evaluate", "-s", "x", "--trace", *JSON], "--trace"),
+        (["evaluate", "-s", "x", "--trace", "--format", "tsv"], "--trace"),
         (["evaluate", "-s", "x", "--fail-under", "nan"], "finite"),
         (["evaluate", "-s", "x", "-o", "out.bed"], "cannot write bed"),
         (["evaluate", "-s", "x", "--encoding", "klingon"], "unknown encoding"),

@@ -22,7 +22,7 @@ from hmmcli.cli.options import (
     format_option,
     option,
 )
-from hmmcli.cli.outputs import TABULAR, Destination, Drawer, traced
+from hmmcli.cli.outputs import TABULAR, Destination, Drawer
 from hmmcli.data.sequences import Batch
 from hmmcli.display import summaries
 from hmmcli.errors import Note, UserError, check_range, listed
@@ -197,6 +197,9 @@ def _write(
         destination.write_results(map(Spans, results), fields)
     elif destination.format in OWN_WRITERS and not options.extras:
         destination.write(written_as(destination.format, results))
+    elif options.trace:
+        of_viterbi = options.method == "viterbi"
+        destination.write_traced(results, fields, _drawer(options), of_viterbi=of_viterbi)
     elif destination.format == "table":
         destination.write_results(results, fields, drawer=_drawer(options))
     else:
@@ -204,13 +207,10 @@ def _write(
 
 
 def _drawer(options: DecodeOptions) -> Drawer[Decoding]:
-    from hmmcli.display.paths import aligned
+    from hmmcli.display.paths import drawn_paths
     from hmmcli.display.results import tabulated
 
-    drawer: Drawer[Decoding] = tabulated if options.posteriors else aligned
-    if options.trace:
-        return traced(drawer, of_viterbi=options.method == "viterbi")
-    return drawer
+    return tabulated if options.posteriors else drawn_paths
 
 
 def _conclude(

@@ -19,7 +19,7 @@ from hmmcli.cli.options import (
     finite,
     format_option,
 )
-from hmmcli.cli.outputs import TABULAR, Destination, traced
+from hmmcli.cli.outputs import TABULAR, Destination
 from hmmcli.data.encoding import Unknown
 from hmmcli.data.sequences import Batch
 from hmmcli.display import summaries
@@ -100,8 +100,10 @@ def evaluate(
     label = destination.progress_label("Evaluating")
     cells = CELLS_A_STEP if per_token else 0
     with closing(source.batches(reading, runtime, label, cells_a_token=cells)) as batches:
-        drawer = traced(of_viterbi=False) if trace else None
-        destination.write_results(results(batches), fields, drawer=drawer)
+        if trace:
+            destination.write_traced(results(batches), fields, of_viterbi=False)
+        else:
+            destination.write_results(results(batches), fields)
     totals = fields()
     runtime.show(summaries.summary(totals))
     if failed:

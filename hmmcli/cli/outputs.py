@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 from hmmcli.display.tables import Page, Printable
@@ -10,14 +11,19 @@ from hmmcli.formats import files
 from hmmcli.formats.extensions import kind_of
 from hmmcli.inference.columns import BatchResult, Columns
 
-TABULAR = ("table", "tsv", "csv", "json", "jsonl")
-REPORTS = ("table", "tsv", "csv", "json")
+MARKUPS = ("markdown", "latex")
+REPORTS = ("table", *MARKUPS, "tsv", "csv", "json")
+TABULAR = (*REPORTS, "jsonl")
+_HOLD_A_TRACE = ("table", "json", "jsonl")
 Shown = TypeVar("Shown", bound=BatchResult)
 Drawer = Callable[[Page, Iterable[Shown]], Iterable[Printable]]
 
 
 class Destination:
-    """The format is the one asked for, or else the extension's, or else the default."""
+    """The format is the one asked for, or else the extension's, or else the default.
+
+    Markdown and LaTeX are ways to draw tables: `format` is then "table", and `markup` says which.
+    """
 
     def __init__(
         self,
@@ -43,17 +49,19 @@ class Destination:
             default = "table"
         elif default is None:
             default = "table" if self._is_terminal else "tsv"
-        self.format = asked or by_extension or default
+        chosen = asked or by_extension or default
+        self.markup = chosen if chosen in MARKUPS else None
+        self.format = "table" if self.markup else chosen
         # Spans, which have no separator of their own, follow the extension.
         has_commas = self.format == "csv" or (by_extension == "csv" and self.format != "tsv")
         self.separator = "," if has_commas else "\t"
-        if traced and self.format != "table":
+        if traced and self.format not in _HOLD_A_TRACE:
             problem = f"--trace draws tables, which {self.format} output cannot hold"
-            raise UserError(problem, "Leave out --trace, or use --format table.")
+            raise UserError(problem, "Use --format table, markdown, latex or json.")
 
     def progress_label(self, label: str) -> str | None:
         """None where results stream to the terminal that the bar would be drawn on."""
-        streams = self.format != "table" or self._is_live
+        streams = self.format != "table" or self.markup is not None or self._is_live
         return None if self._is_terminal and streams else label
 
     def write(self, texts: Iterable[str]) -> None:
@@ -62,8 +70,15 @@ class Destination:
                 write(text)
 
     def draw(self, printables: Callable[[Page], Iterable[Printable]]) -> None:
-        page = Page(is_terminal=self._is_terminal)
-        self.write(page.text(printables(page)))
+        self.write(self._page.text(printables(self._page)))
+
+    @cached_property
+    def _page(self) -> Page:
+        if self.markup:
+            from hmmcli.display.markup import MarkupPage
+
+            return MarkupPage(self.markup)
+        return Page(is_terminal=self._is_terminal)
 
     def write_report(self, document: dict[str, Any], columns: Columns) -> None:
         """All of a small report as JSON, or its main table."""
@@ -99,6 +114,22 @@ class Destination:
             tables = (table for result in results for table in result.tables())
             self.write(delimited(tables, self.separator))
 
+    def write_traced(
+        self,
+        results: Iterable[Any],
+        summary: Callable[[], dict[str, Any]],
+        drawer: Drawer[Any] | None = None,
+        *,
+        of_viterbi: bool,
+    ) -> None:
+        """As `write_results`, with each sequence's working."""
+        from hmmcli.formats.writers.trace import Traced
+
+        if self.format == "table":
+            self.write_results(results, summary, _traced(drawer, of_viterbi=of_viterbi))
+        else:
+            self.write_results((Traced(result, of_viterbi) for result in results), summary)
+
     def _draw_results(self, results: Iterable[Shown], drawer: Drawer[Shown]) -> None:
         def printables(page: Page) -> Iterator[Printable]:
             if self._is_live:  # each is shown as it comes
@@ -110,7 +141,7 @@ class Destination:
         self.draw(printables)
 
 
-def traced(drawer: Drawer[Any] | None = None, *, of_viterbi: bool) -> Drawer[Any]:
+def _traced(drawer: Drawer[Any] | None, *, of_viterbi: bool) -> Drawer[Any]:
     """Draws each batch's working before its results."""
     from hmmcli.display.results import tabulated
     from hmmcli.display.trace import sequence_tables

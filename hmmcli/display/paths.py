@@ -1,13 +1,25 @@
 """Tokens with their decoded states under them."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from rich.text import Text
 
 from hmmcli.arrays import Ints
-from hmmcli.display.tables import LONGEST_ID, MISSING_MARK, Page, Printable, name, number, the_rest
+from hmmcli.display.tables import (
+    LONGEST_ID,
+    MISSING_MARK,
+    ROWS_A_TABLE,
+    Cell,
+    Grid,
+    Page,
+    Printable,
+    name,
+    number,
+    the_rest,
+)
 from hmmcli.inference.columns import probability
 from hmmcli.inference.paths import Decoding
 
@@ -23,7 +35,38 @@ class _Paragraph(NamedTuple):
     tokens: int
 
 
-def aligned(page: Page, results: Iterable[Decoding]) -> Iterator[Printable]:
+def drawn_paths(page: Page, results: Iterable[Decoding]) -> Iterator[Printable]:
+    if page.is_markup:
+        for result in results:
+            yield from _tables(result)
+    else:
+        yield from _aligned(page, results)
+
+
+def _tables(result: Decoding) -> Iterator[Printable]:
+    """For each sequence, a row for each token and a column for each path."""
+    for index, id_ in enumerate(result.batch.ids):
+        yield Text.assemble("Sequence ", name(id_), style="bold")
+        if not result.has_path[index]:
+            yield Text("It has no path.")
+            continue
+        yield Text(_scores(result, index))
+        paths, legend = _paths_of(result, index)
+        yield from legend
+        titles = [f"path {rank + 1}" for rank in range(len(paths))] if legend else ["state"]
+        headers = ["position", "token", *titles]
+        columns = _columns(result, result.batch.part(index), paths)
+        rows: Iterator[list[Cell]] = ([f"{t:,}", *cells] for t, cells in enumerate(columns, 1))
+        while some := list(islice(rows, ROWS_A_TABLE)):
+            yield Grid("", headers, some, keys=2, left=range(1, len(headers)))
+
+
+def _scores(result: Decoding, index: int) -> str:
+    score = result.log_probabilities[index]
+    return f"log-probability {number(score)}, probability {probability(score, digits=6)}"
+
+
+def _aligned(page: Page, results: Iterable[Decoding]) -> Iterator[Printable]:
     """Every result is consumed, but only the lines that are shown are made."""
     lines: list[Text] = []
     most_lines = page.most_rows + _EXTRA_LINES
@@ -47,10 +90,8 @@ def _paragraphs(result: Decoding, width: int) -> Iterator[_Paragraph]:
         if not result.has_path[index]:
             yield _Paragraph([title + Text("has no path", "red"), Text()], part.stop - part.start)
             continue
-        score = result.log_probabilities[index]
-        scores = f"log-probability {number(score)}, probability {probability(score, digits=6)}"
         paths, legend = _paths_of(result, index)
-        heading = [title + Text(scores, "not bold dim"), *legend]
+        heading = [title + Text(_scores(result, index), "not bold dim"), *legend]
         for rows, tokens in _wrapped(_columns(result, part, paths), _margins(len(paths)), width):
             yield _Paragraph([*heading, *rows, Text()], tokens)
             heading = []

@@ -11,6 +11,7 @@ from hmmcli.data.sequences import Coded
 from hmmcli.display.summaries import label
 from hmmcli.display.tables import (
     MISSING_MARK,
+    ROWS_A_TABLE,
     Cell,
     Grid,
     Page,
@@ -23,7 +24,6 @@ from hmmcli.display.tables import (
 from hmmcli.inference.columns import BatchResult, ByName, Columns, Probabilities, probability
 
 _MOST_NAMED_COLUMNS = 12
-_ROWS_A_TABLE = 2000
 # Repeated in each part of a table that is too wide.
 _KEYS = ("id", "position", "token", "rank", "symbol")
 _TEXTS = ("id", "token", "state", "symbol", "class", "type", "text", "likeliest", "")
@@ -49,7 +49,7 @@ def tabulated(page: Page, results: Iterable[BatchResult]) -> Iterator[Printable]
         all_rows = zip(*(column.cells for column in columns), strict=True)
         room = max(page.most_rows - total, 0)
         for row in islice(all_rows, room):
-            if len(rows) == _ROWS_A_TABLE:
+            if len(rows) == ROWS_A_TABLE:
                 yield _grid(headers, rows)
                 rows = []
             rows.append(row)

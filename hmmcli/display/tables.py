@@ -12,12 +12,14 @@ from rich import box
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console, RenderableType
 from rich.segment import Segments
+from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
 from hmmcli.text import visible
 
 SCREENFUL = 40  # rows
+ROWS_A_TABLE = 2000  # a longer one is drawn in pieces, so that results stream
 _PIPE_WIDTH = 120
 LONGEST_ID = 60  # in terminal cells, as are the widths below
 MISSING_MARK = "·"
@@ -57,17 +59,34 @@ def error_console() -> Console:
     return _console(sys.stderr, is_terminal=sys.stderr.isatty())
 
 
+class Name(Text):
+    """A user's text, which is no number even if it looks like one."""
+
+
 def name(text: str, most: int = _LONGEST_NAME) -> Text:
     """A user's text for a cell. Plain strings in cells are numbers, or our own words."""
     shown = visible(text[: _CHARACTERS_A_CELL * most])
     if cell_len(shown) <= most:
-        return Text(shown)
+        return Name(shown)
     # Names that start alike often differ at the end, so it is the middle that goes.
     ending_width = most // 3
     beginning = set_cell_size(shown, most - ending_width - 1).rstrip()
     backwards = visible(text[-most:])[::-1]
     ending = set_cell_size(backwards, ending_width)[::-1].lstrip()
-    return Text(f"{beginning}…{ending}")
+    shortened = Name(f"{beginning}…{ending}")
+    shortened.stylize(Style(meta={"whole": text}))  # a span survives joining to other text
+    return shortened
+
+
+def unshortened(cell: Cell) -> str:
+    """Its plain text, with the middle of each long `name` put back."""
+    if isinstance(cell, str):
+        return cell
+    text = cell.plain
+    for start, end, style in sorted(cell.spans, key=lambda span: span.start, reverse=True):
+        if isinstance(style, Style) and "whole" in style.meta:
+            text = text[:start] + visible(style.meta["whole"]) + text[end:]
+    return text
 
 
 def number(value: float | None, form: str = ",.6f") -> str:
@@ -103,7 +122,7 @@ class Grid:
     optional: bool = False  # columns that do not fit are left out
 
     def tables(self, width: int) -> Iterator[RenderableType]:
-        parts, widths = self._fitted(width)
+        parts, widths = self.fitted(width)
         if self.optional:
             parts = parts[:1]
         if self.title:
@@ -116,7 +135,7 @@ class Grid:
             yield Text(visible(self.caption), "dim")
         yield Text()
 
-    def _fitted(self, width: int) -> tuple[list[list[int]], list[int]]:
+    def fitted(self, width: int) -> tuple[list[list[int]], list[int]]:
         """The columns of each part, and the width of each column."""
         lines = [line for line in (self.headers, *self.rows) if line]
         widths = [
@@ -168,6 +187,8 @@ def draw(console: Console, printables: Iterable[Printable]) -> None:
 
 class Page:
     """Draws results into text: a screenful or two for a terminal, and otherwise all of them."""
+
+    is_markup = False  # where it is, spaces line nothing up, and only a `Grid` has columns
 
     def __init__(self, *, is_terminal: bool) -> None:
         self.most_rows = SCREENFUL if is_terminal else sys.maxsize

@@ -49,16 +49,17 @@ def sequence_tables(
 def _viterbi_tables(
     found: ViterbiTables, tokens: list[str], states: Sequence[str]
 ) -> Iterator[Printable]:
+    headers = [name(state) for state in states]
     delta = _probabilities(found.delta)
-    yield _by_token("δ: P(tokens 1…t, best path to the state at t)", tokens, states, delta)
+    yield _by_token("δ: P(tokens 1…t, best path to the state at t)", tokens, headers, delta)
     psi = [[name(states[at] if at >= 0 else UNDEFINED_MARK) for at in row] for row in found.psi]
-    yield _by_token("ψ: the state before it on that path", tokens, states, psi)
+    yield _by_token("ψ: the state before it on that path", tokens, headers, psi)
 
 
 def _forward_backward_tables(
     found: ForwardBackward, tokens: list[str], model: Model
 ) -> Iterator[Printable]:
-    states = model.states
+    states = [name(state) for state in model.states]
     alpha = _probabilities(found.alpha)
     yield _by_token("α, forward: P(tokens 1…t, state at t)", tokens, states, alpha)
     beta = _probabilities(found.beta)
@@ -70,8 +71,8 @@ def _forward_backward_tables(
     gamma = _probabilities(found.gamma)
     yield _by_token("γ: P(state at t | all tokens)", tokens, states, gamma)
     if len(found.xi):
-        short = [state[:_LONGEST_IN_PAIR] for state in states]
-        pairs = [f"{source}→{target}" for source in short for target in short]
+        short = [name(state, most=_LONGEST_IN_PAIR) for state in model.states]
+        pairs = [source + "→" + target for source in short for target in short]
         xi = _probabilities(found.xi)
         yield _by_token("ξ: P(state at t → state at t+1 | all tokens)", tokens, pairs, xi)
 
@@ -81,10 +82,10 @@ def _probabilities(logs: Floats) -> list[list[str]]:
 
 
 def _by_token(
-    title: str, tokens: list[str], columns: Sequence[str], cells: Sequence[Sequence[Cell]]
+    title: str, tokens: list[str], headers: Sequence[Cell], cells: Sequence[Sequence[Cell]]
 ) -> Grid:
     rows = [[str(t + 1), name(tokens[t] or MISSING_MARK), *row] for t, row in enumerate(cells)]
-    return Grid(title, ("t", "token", *map(name, columns)), rows, keys=2, left=(1,))
+    return Grid(title, ("t", "token", *headers), rows, keys=2, left=(1,))
 
 
 def update_tables(update: "Update") -> Iterator[Printable]:

@@ -9,6 +9,8 @@ _EXTENSIONS_OF_KIND = {
     "csv": ".csv",
     "json": ".json",
     "jsonl": ".jsonl .ndjson",
+    "markdown": ".md .markdown",
+    "latex": ".tex",
     "tagged": ".tagged",
     "columns": ".conll",
     "conllu": ".conllu",
@@ -19,7 +21,7 @@ _EXTENSIONS_OF_KIND = {
     MODEL: ".yaml .yml .npz",
     "a picture": ".png .svg .pdf .jpg .jpeg .gif .tif .tiff .webp .eps .ps .bmp",
     SPREADSHEET: ".xlsx .xls .xlsm .xlsb .ods .numbers",
-    "a document": ".html .htm .xml .md .tex .doc .docx .odt .rtf .toml",
+    "a document": ".html .htm .xml .doc .docx .odt .rtf .toml",
     "a genome track": (
         ".gff .gff3 .gtf .wig .bw .bigwig .bb .bigbed .vcf .bcf .sam .bam .cram .fastq .fq"
     ),
