@@ -5,10 +5,11 @@ from typing import Any
 
 from hmmcli.cli.outputs import Destination
 from hmmcli.display import summaries, training
-from hmmcli.display.models import states_table
+from hmmcli.display.models import effects_table, states_table
 from hmmcli.display.tables import SCREENFUL, Printable
 from hmmcli.inference import structure
 from hmmcli.inference.columns import whole
+from hmmcli.model.effect_rows import effect_rows
 from hmmcli.training.em.corpus import Corpus
 from hmmcli.training.fit import Fit
 
@@ -26,6 +27,8 @@ def report(
             "sizes": [each.fields() for each in fit.sizes or [fit]],
             "summary": summary,
         }
+        if fit.model.effects is not None:
+            document["effects"] = [row._asdict() for row in effect_rows(fit.model)]
         destination.write_report(document, next(fit.tables()))
     return summary
 
@@ -67,4 +70,6 @@ def tables(fit: Fit, summary: dict[str, Any]) -> Iterator[Printable]:
     yield training.convergence(fit.history)
     profiles = structure.profiles(fit.model, fit.occupancy)
     yield states_table(fit.model, profiles, "of the data", SCREENFUL // 2)
+    if fit.model.effects is not None:
+        yield effects_table(fit.model, SCREENFUL)
     yield from summaries.summary(summary)

@@ -35,6 +35,8 @@ def predict(
     check_outputs([model_path, *source.paths], output)
     destination = Destination(output, output_format, TABULAR, is_live=source.is_live)
     model = load(model_path, runtime.note)
+    if model.effects is not None and model.effects.terms("transitions"):
+        runtime.note(prediction.COVARIATES_KEPT)
     fields = {"sequences": 0, "impossible": 0}
 
     def results() -> Iterator[Prediction]:

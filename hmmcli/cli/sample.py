@@ -10,7 +10,7 @@ from hmmcli.cli.outputs import Destination
 from hmmcli.display.progress import Bar, live
 from hmmcli.formats.model_files import load
 from hmmcli.formats.writers import OWN_WRITERS, cannot_hold, written_as
-from hmmcli.inference.sampling import DEFAULT_LENGTH, LENGTH_UNUSED, samples
+from hmmcli.inference.sampling import AT_REFERENCES, DEFAULT_LENGTH, LENGTH_UNUSED, samples
 from hmmcli.option_types import Seed
 
 _FORMATS = ("tokens", "chars", "fasta", "tagged", "columns", "csv", "tsv", "json", "jsonl")
@@ -54,6 +54,8 @@ def sample(
             raise cannot_hold(destination.format, "symbols of several characters", other="tokens")
     if model.end is not None and length:
         runtime.note(LENGTH_UNUSED)
+    if model.effects is not None:
+        runtime.note(AT_REFERENCES)
     drawn = samples(model, count, length, seed)
     label = destination.progress_label("Sampling")
     bar = Bar(label or "", total=None)

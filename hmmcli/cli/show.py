@@ -14,9 +14,11 @@ from hmmcli.formats.model_files.dot import dot_lines
 from hmmcli.inference import structure
 from hmmcli.inference.columns import table_of
 from hmmcli.model import Model
+from hmmcli.model.effect_rows import effect_rows
 from hmmcli.model.parameters import Parameters
 
 _FORMATS = (*REPORTS, "dot")
+_AT_REFERENCES = "the probabilities, shares and stays are those at the covariates' references"
 
 
 def show(
@@ -53,6 +55,9 @@ def show(
     model = load(model_path, runtime.note)
     for remark in structure.remarks(model):
         runtime.note(remark)
+    is_described_without_effects = not converted and destination.format != "table"
+    if model.effects is not None and (plot or is_described_without_effects):
+        runtime.note(_AT_REFERENCES)
     profiles = structure.profiles(model) if plot or not converted else []
     if converted:
         save(model, converted)
@@ -87,7 +92,10 @@ def _describe(
         row | {"likeliest": dict(each.likeliest)}
         for row, each in zip(states, profiles, strict=True)
     ]
-    destination.write_report({"states": described, "summary": _summary(model)}, table_of(states))
+    document = {"states": described, "summary": _summary(model)}
+    if model.effects is not None:
+        document["effects"] = [row._asdict() for row in effect_rows(model)]
+    destination.write_report(document, table_of(states))
 
 
 def _summary(model: Model) -> dict[str, Any]:

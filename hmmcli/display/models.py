@@ -1,6 +1,7 @@
 """A model as tables that stay readable at any size."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 from rich.text import Text
@@ -10,6 +11,7 @@ from hmmcli.display.tables import Cell, Grid, Page, Printable, name, number, sha
 from hmmcli.errors import counted
 from hmmcli.inference.structure import StateProfile
 from hmmcli.model import Model
+from hmmcli.model.effect_rows import effect_rows
 from hmmcli.model.rows import BACKOFF, UNKNOWN, NamedRows, named_rows
 
 _MOST_COLUMNS = 24
@@ -17,6 +19,7 @@ _MOST_PRECISE_COLUMNS = 8  # with four digits each
 _MOST_STATES = 1000
 _MOST_HISTORIES = 64  # rows after a context or a pair, even in a pipe
 _MOST_CELLS = 10**7  # in the rows that are shown of the transitions
+_MOST_EFFECTS = 1000
 _LISTED = 6  # entries of a row that is too wide
 
 
@@ -71,6 +74,30 @@ def model_tables(
         if rows.names:
             classes = () if key.is_over_states else model.channels[key.channel].classes
             yield _grid(rows, len(classes))
+    if model.effects is not None:
+        yield effects_table(model, min(page.most_rows, _MOST_EFFECTS))
+
+
+def effects_table(model: Model, most: int) -> Grid:
+    found = effect_rows(model)
+    rows: list[list[Cell]] = []
+    for row in islice(found, most):
+        reference = row.reference if isinstance(row.reference, str) else f"{row.reference:.6g}"
+        source = name(row.state, 20) if row.state else Text("start", "italic")
+        rows.append(
+            [
+                name(row.covariate),
+                name(reference, 20),
+                source + " → " + name(row.outcome, 20),
+                name(row.against, 20),
+                number(row.effect, "+.4g"),
+            ]
+        )
+    caption = "Probabilities are shown at the references."
+    if hidden := sum(1 for _ in found):
+        caption += f" The model's file has {counted(hidden, 'more effect')}."
+    headers = "covariate", "reference", "move", "against", "effect"
+    return Grid("Effects on the log-odds", headers, rows, left=(0, 1, 2, 3), caption=caption)
 
 
 def _sizes(model: Model, free_parameters: int) -> str:

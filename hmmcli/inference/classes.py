@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from hmmcli.alphabets import spelling
-from hmmcli.arrays import Floats, sums_by, tally
+from hmmcli.arrays import Floats, log, log_sum, sums_by, tally
+from hmmcli.data.encoding import Encoded
 from hmmcli.data.sequences import code
 from hmmcli.errors import UserError, listed, quoted, suggestion
 from hmmcli.model import START, Channel, Model, group_of
@@ -85,6 +86,26 @@ def _clusters(model: Model) -> tuple[dict[str, Model], Floats]:
             start /= shares[group]
         clusters[name] = model.with_tables({START: model.state_tables[START].with_numbers(start)})
     return clusters, shares
+
+
+def log_memberships(priors: Floats, clusters: Sequence[Encoded]) -> Floats:
+    """Sequence × cluster: the priors, which hold at the references, tilted by the covariates."""
+    log_tilts = np.column_stack([_log_tilt_of_cluster(cluster) for cluster in clusters])
+    logits = log(priors) + log_tilts
+    return logits - log_sum(logits)[:, None]
+
+
+def _log_tilt_of_cluster(cluster: Encoded) -> Floats:
+    """log Σⱼ π(j | cluster) exp(β(j) · x), at each sequence's first token."""
+    model = cluster.model
+    design = cluster.observations.design
+    sequences = cluster.observations.sequences
+    assert model.effects is not None and design is not None
+    if not model.start.any():  # no sequence starts there, whatever its covariates
+        return np.zeros(len(sequences))
+    betas = model.effects.start
+    terms = design[: len(betas), sequences.rows[sequences.offsets[:-1]]]
+    return log_sum(log(model.start) + terms.T @ betas)
 
 
 def comparable(models: Sequence[Model]) -> list[Model]:

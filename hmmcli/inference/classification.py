@@ -13,7 +13,7 @@ from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import Batch, Coded, code
 from hmmcli.engine.forward import forward
 from hmmcli.errors import counted
-from hmmcli.inference.classes import classes_of, comparable
+from hmmcli.inference.classes import classes_of, comparable, log_memberships
 from hmmcli.inference.columns import ByName, Columns
 from hmmcli.inference.result import Result
 from hmmcli.inference.scoring import NO_ANSWER, Confusions
@@ -115,6 +115,7 @@ def classify(
         What `read` returns, or a list of sequences: lists of tokens, or strings of characters.
     prior : dict, optional
         The weight of each class before the data is seen. Separate models start out equal.
+        For clusters with covariates it holds at their references, and the effects tilt it.
     missing : list of str
         Tokens that stand for a missing observation.
     jobs : int, optional
@@ -143,7 +144,8 @@ class Classifier:
         by_class, priors = classes_of(models, prior or {})
         self.names = tuple(by_class)
         self._models = comparable(list(by_class.values()))
-        self._log_priors = log(priors)
+        self._priors = priors
+        self._are_priors_tilted = isinstance(models, Model) and models.effects is not None
 
     def classify(
         self, data: Data, *, missing: Iterable[str] = (), jobs: int | None = None
@@ -158,7 +160,10 @@ class Classifier:
             blanked = {name: tokens.is_unknown for name, tokens in unknown_to_all.items()}
             encoded = self._encoded(batch, missing, blanked)
         log_likelihoods = np.column_stack([forward(each.problem(jobs)).totals for each in encoded])
-        joint = log_likelihoods + self._log_priors
+        if self._are_priors_tilted:
+            joint = log_likelihoods + log_memberships(self._priors, encoded)
+        else:
+            joint = log_likelihoods + log(self._priors)
         return Classification(encoded[0], self.names, joint, in_no_model)
 
     def _encoded(

@@ -22,6 +22,7 @@ from hmmcli.model.expansion import folded
 from hmmcli.model.rows import END
 
 Contexts = tuple[tuple[int, ...], ...]  # for each channel, its last symbols, the latest first
+COVARIATES_KEPT = "the next token is taken to have the same covariates as each sequence's last"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,6 +88,8 @@ def predict(
 ) -> Prediction:
     """The likeliest next symbols after each sequence, and the state that it is in.
 
+    The next token is taken to have the same covariates as the last, if the model has any.
+
     Parameters
     ----------
     model : Model
@@ -135,16 +138,25 @@ def predict(
 
 
 def _one_token_on(problem: Problem) -> Problem:
-    """With a missing token after each sequence."""
+    """With a missing token after each sequence, under the same variant as its last."""
     evidence = problem.evidence
     sequences = problem.sequences
-    states, missing_row = evidence.table.shape
+    states, first_new_row = evidence.table.shape
+    variants = problem.variants
+    new_row_of_sequence = np.zeros(len(sequences), np.intp)
+    if variants is not None:
+        last_variants = variants.of_row[sequences.rows[sequences.offsets[1:] - 1]]
+        needed, new_row_of_sequence = np.unique(last_variants, return_inverse=True)
+        variants = variants._replace(of_row=np.append(variants.of_row, needed))
+    new_rows = int(new_row_of_sequence.max()) + 1
+
     certain = 0.0 if evidence.in_logs else 1.0
-    table = np.column_stack([evidence.table, np.full(states, certain)])
-    rows = sequences.rows.astype(index_type(missing_row + 1))
-    rows = np.insert(rows, sequences.offsets[1:], missing_row)
+    table = np.column_stack([evidence.table, np.full((states, new_rows), certain)])
+    rows = sequences.rows.astype(index_type(first_new_row + new_rows))
+    rows = np.insert(rows, sequences.offsets[1:], first_new_row + new_row_of_sequence)
     longer = RowSequences(rows, sequences.offsets + np.arange(len(sequences.offsets)))
-    return replace(problem, evidence=Evidence(table, evidence.in_logs), sequences=longer)
+    evidence = Evidence(table, evidence.in_logs)
+    return replace(problem, evidence=evidence, sequences=longer, variants=variants)
 
 
 def _next_steps(encoded: Encoded, ahead: Floats, top: int) -> list[Ranking]:

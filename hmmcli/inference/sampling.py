@@ -1,7 +1,7 @@
 """Sequences drawn from a model. Each comes with its states, just as a decoded one does."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -24,6 +24,7 @@ from hmmcli.model.expansion import chain_of
 
 DEFAULT_LENGTH = 20
 LENGTH_UNUSED = "--length is not used: this model's end probabilities decide the lengths"
+AT_REFERENCES = "the sequences are drawn with every covariate at its reference value"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +45,7 @@ def samples(
     model: Model, count: int = 1, length: int | None = None, seed: int = 0
 ) -> Iterator[Sample]:
     """Batches of whole sequences. A model with end probabilities decides its own lengths."""
+    model = replace(model, effects=None)  # the plain rows are those at the references
     check_range("count", count, 1)
     check_range("seed", seed, 0)
     if length is None:
@@ -70,6 +72,8 @@ def sample(
     model: Model, *, count: int = 1, length: int | None = None, seed: int = 0
 ) -> tuple[list[list[str]], list[list[str]]]:
     """Sequences drawn from the model, and the paths that they took.
+
+    Any covariates are held at their reference values.
 
     Parameters
     ----------
@@ -101,6 +105,8 @@ def sample(
     drawn = list(samples(model, count, length, seed))
     if model.has_end and length:
         warn(LENGTH_UNUSED)
+    if model.effects is not None:
+        warn(AT_REFERENCES)
     paths = [path for batch in drawn for path in batch.paths if path]
     return [tokens for batch in drawn for tokens in batch.sequences], paths
 

@@ -9,6 +9,7 @@ from hmmcli.arrays import Floats, Ints, log, normalised, offsets_of, sums_by
 from hmmcli.errors import listed
 from hmmcli.inference.long_run import long_run, reached_from
 from hmmcli.model import WIDER, Channel, Model
+from hmmcli.model.effects import tilted
 from hmmcli.model.expansion import chain_of, folded, is_expanded
 
 _LISTED = 6  # symbols for each state
@@ -150,9 +151,22 @@ def _are_alike(model: Model, leaving: Floats, one: int, other: int) -> bool:
     pair = np.array([one, other])
     if not all(_close(*channel.tables[0].matrix(pair)) for channel in model.channels):
         return False
-    mirrored = leaving[other].copy()
-    mirrored[pair] = mirrored[pair[::-1]]
-    return _close(leaving[one], leaving[other]) or _close(leaving[one], mirrored)
+    ours = _ways_of_leaving(model, leaving, one)
+    theirs = _ways_of_leaving(model, leaving, other)
+    mirrored = theirs.copy()
+    mirrored[:, pair] = mirrored[:, pair[::-1]]
+    return _close(ours, theirs) or _close(ours, mirrored)
+
+
+def _ways_of_leaving(model: Model, leaving: Floats, state: int) -> Floats:
+    """The state's plain row, and then that row under a unit of each term of any effects."""
+    if model.effects is None:
+        return leaving[state][None]
+    size = len(model.states)
+    betas = model.effects.transitions[:, state]
+    rows = np.tile(leaving[state], (1 + len(betas), 1))
+    rows[1:, :size] = tilted(leaving[state, :size], betas, np.eye(len(betas)))
+    return rows
 
 
 def _close(one: Floats, other: Floats) -> bool:

@@ -86,6 +86,12 @@ class Effects(Frozen):
             self.covariates, self.start[:, order], self.transitions[:, order][:, :, order]
         )
 
+    def with_more_states(self, count: int) -> "Effects":
+        """These come last, and have no effects."""
+        start = np.pad(self.start, [(0, 0), (0, count)])
+        transitions = np.pad(self.transitions, [(0, 0), (0, count), (0, count)])
+        return Effects(self.covariates, start, transitions)
+
     def against_references(self, start: Floats, moves: Floats) -> "Effects":
         """The same tilts, with β 0 for each row's reference and for whatever cannot occur."""
         first, stays = reference_states(start, moves)

@@ -5,6 +5,7 @@ from itertools import chain
 
 from hmmcli.errors import counted
 from hmmcli.model import WIDER, Key, Model
+from hmmcli.model.effect_rows import EffectRow, effect_rows
 from hmmcli.model.rows import named_rows
 from hmmcli.notebook import MOST_ROWS, html_table
 
@@ -16,6 +17,9 @@ def model_html(model: Model) -> str:
     parts = [_table(model, key) for key in keys[:_MOST_TABLES]]
     if len(keys) > _MOST_TABLES:
         parts.append(f"<p>And {counted(len(keys) - _MOST_TABLES, 'more table')}.</p>")
+    if model.effects is not None:
+        title = "Effects on the log-odds; the tables above hold at the references"
+        parts.append(html_table(title, EffectRow._fields, effect_rows(model)))
     if model.min_stay or model.fixed or model.tied:
         parts.append(html_table("Constraints", ["kind", "on"], _constraints(model)))
     return f"<div>{''.join(parts)}</div>"

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from hmmcli.arrays import Flags, Floats, Ints, normalised, sums_by
+from hmmcli.errors import UserError
 from hmmcli.inference.long_run import long_run
 from hmmcli.model import START, TRANSITIONS, WIDER, Channel, Key, Model
 from hmmcli.model.expansion import folded
@@ -49,7 +50,19 @@ def pooled(old: Model, new: Model, tokens: Floats) -> Model:
     mixed_words = old.mixed_words
     if mixed_words:
         mixed_words = tuple(sorted({*mixed_words, *(new.mixed_words or ())}))
-    return replace(old.with_tables(tables), states=new.states, mixed_words=mixed_words)
+    model = replace(old.with_tables(tables), states=new.states, mixed_words=mixed_words)
+    return _with_effects_extended(model, added_states=size - known)
+
+
+def _with_effects_extended(model: Model, added_states: int) -> Model:
+    """Counting knows no covariates, so the old effects stay, and new states start with none."""
+    if model.effects is None:
+        return model
+    if WIDER in model.state_tables:
+        problem = "these labels make too many states for a model with effects"
+        raise UserError(problem, "Use fewer labels, or a model without covariates.")
+    effects = model.effects.with_more_states(added_states)
+    return replace(model, effects=effects.against_references(model.start, model.transitions))
 
 
 def _held_states(model: Model) -> Ints:
