@@ -17,6 +17,7 @@ TRACE_CELLS = 20_000  # tokens × states²
 TOP_PATHS = 10_000
 TABLE_CELLS = 500_000_000  # tokens × (states or paths), for options that keep them all
 SAMPLE_LENGTH = 100_000_000
+CATEGORIES = 200  # of one covariate
 RESTARTS = 10_000
 BINS = 10_000  # that training makes for one channel
 

@@ -1,7 +1,7 @@
 """hmmcli classify"""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from typing import Annotated
@@ -13,6 +13,7 @@ from hmmcli.cli.exits import CheckFailed
 from hmmcli.cli.inputs import Input
 from hmmcli.cli.options import OutputPath, Runtime, check_outputs, format_option, named_values
 from hmmcli.cli.outputs import TABULAR, Destination
+from hmmcli.data.covariates import columns_to_read
 from hmmcli.data.sequences import Batch
 from hmmcli.display import summaries
 from hmmcli.errors import UserError, check_range, listed
@@ -88,7 +89,9 @@ def classify(
         raise CheckFailed(f"the accuracy, {fields['accuracy']:.6g}, is under {fail_under:g}")
 
 
-def _read_options(source: Input, models: Iterable[Model], class_column: str | None) -> ReadOptions:
+def _read_options(
+    source: Input, models: Collection[Model], class_column: str | None
+) -> ReadOptions:
     """One way to read the data that suits every model."""
     by_model = [
         source.read_options(model, class_column=class_column, expects_new_tokens=True)
@@ -98,7 +101,7 @@ def _read_options(source: Input, models: Iterable[Model], class_column: str | No
         problem = "some of the models read characters, and some tokens"
         raise UserError(problem, "Say which with --input-format.")
     symbols = frozenset().union(*(options.symbols for options in by_model))
-    return replace(by_model[0], symbols=symbols)
+    return replace(by_model[0], symbols=symbols, covariates=columns_to_read(models))
 
 
 def _priors(texts: list[str]) -> dict[str, float]:

@@ -24,6 +24,7 @@ from hmmcli.cli.options import (
     option,
 )
 from hmmcli.cli.training_output import ReportFormat, report_destination
+from hmmcli.data.covariates import columns_to_read
 from hmmcli.data.sequences import Batch
 from hmmcli.display.progress import live
 from hmmcli.display.tables import error_console
@@ -84,7 +85,12 @@ def train_em(
     options = em_options(
         typed, runtime.note, missing=source.missing_tokens, unknown=unknown, jobs=runtime.jobs
     )
-    reading = source.read_options(options.init, options.symbols, partly_labelled=options.use_labels)
+    reading = source.read_options(
+        options.init,
+        options.symbols,
+        partly_labelled=options.use_labels,
+        covariates=columns_to_read([], options.covariates),
+    )
     others = [] if held_out is None else read_all(held_out, replace(reading, among_several=True))
     reading = replace(reading, for_training=True)
     checkpoint = Checkpoint(

@@ -22,7 +22,7 @@ class Sequences(Sequence[list[Any]]):
 
     One of them is a list of names, with None for a missing token, or with several channels a list
     of tuples. A slice, a list of positions or a mask gives a `Sequences` again, which keeps the
-    ids, labels, weights and classes, and the columns for a model to remember.
+    ids, labels, weights, classes and covariates, and the columns for a model to remember.
 
     Attributes
     ----------
@@ -117,7 +117,7 @@ class Sequences(Sequence[list[Any]]):
         """A row for each token.
 
         The columns are `id`, `position` from 1, and `token` or each channel's name; then `label`,
-        `weight` and `class`, for those that were read.
+        `weight`, `class` and the covariates, for those that were read.
         """
         require_pandas()
         import pandas
@@ -140,6 +140,7 @@ class Sequences(Sequence[list[Any]]):
             columns.append(("weight", batch.weights.repeat(batch.lengths)))
         if batch.classes is not None:
             columns.append(("class", for_each_token(batch.classes)))
+        columns += [(name, _names(cells, MISSING)) for name, cells in batch.covariates.items()]
         # Not by a dictionary, since a channel may have the name of another column.
         return pandas.concat([pandas.Series(cells, name=name) for name, cells in columns], axis=1)
 

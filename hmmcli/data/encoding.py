@@ -12,6 +12,7 @@ import numpy as np
 from hmmcli.alphabets import dna, latin_runs, spans, spelling
 from hmmcli.arrays import Flags, Floats, Ints, look_up, stretch_sums
 from hmmcli.caching import cached_property
+from hmmcli.data.covariates import with_design
 from hmmcli.data.evidence import problem_of
 from hmmcli.data.measurements import binned
 from hmmcli.data.observations import Observations
@@ -122,6 +123,8 @@ def encode(
     if use_labels and batch.labels:
         allowed = _allowed(model, batch, batch.labels)
         observations = observations.allowing(allowed, batch.labels.codes)
+    if model.effects is not None:
+        observations = with_design(observations, batch, model.effects.covariates)
     return Encoded(batch, model, observations, unknown_tokens)
 
 

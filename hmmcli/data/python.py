@@ -36,20 +36,24 @@ def as_batch(
     weights: Iterable[float] | None = None,
     *,
     is_for_bins: bool = False,
+    covariates: Sequence[str] = (),
 ) -> Batch:
     """The one door from a program's data to a batch. docs/python.md lists the forms.
 
     In data that `is_for_bins`, an array of integers holds measurements, and not positions.
+    `covariates` are columns to read from a DataFrame, beside those of the model.
     """
     if model is not None and not isinstance(model, Model):
         raise UserError("this is not a model", "Read one from its file with hmmcli.load.")
-    batch = _batch(data, model, is_for_bins=is_for_bins)
+    batch = _batch(data, model, covariates, is_for_bins=is_for_bins)
     if labels is not None:
         batch = replace(batch, labels=_labels(labels, batch, model))
     return batch if weights is None else replace(batch, weights=_weights(weights, len(batch)))
 
 
-def _batch(data: Data, model: Model | None, *, is_for_bins: bool) -> Batch:
+def _batch(
+    data: Data, model: Model | None, covariates: Sequence[str], *, is_for_bins: bool
+) -> Batch:
     if isinstance(data, list):  # the usual form is spared the tests below
         return _new_batch(data, model, is_for_bins=is_for_bins)
     if isinstance(data, Batch):
@@ -59,9 +63,9 @@ def _batch(data: Data, model: Model | None, *, is_for_bins: bool) -> Batch:
             raise UserError("there are no sequences", "The selection is empty.")
         return batch_of(data)
     if is_frame(data):
-        from hmmcli.formats.reading import read
+        from hmmcli.formats.reading import frame_as_batch
 
-        return batch_of(read(data, model, partly_labelled=model is not None))
+        return frame_as_batch(data, model, covariates)
     return _new_batch(data, model, is_for_bins=is_for_bins)
 
 

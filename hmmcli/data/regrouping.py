@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hmmcli.arrays import Ints, offsets_of, ranges
-from hmmcli.data.sequences import Batch, Origins, concatenated
+from hmmcli.data.sequences import Batch, Coded, Origins, concatenated
 
 
 def joined(batches: Sequence[Batch]) -> Batch:
@@ -33,6 +33,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
             np.concatenate([batch.origins.lines for batch in batches]),
         ),
         labels=batches[0].labels and concatenated([b.labels for b in batches if b.labels]),
+        covariates=joined_covariates(batches),
         weights=None if weights is None else np.array(weights),
         spaces=moved([batch.spaces for batch in batches]),
         classes=chained("classes"),
@@ -41,6 +42,13 @@ def joined(batches: Sequence[Batch]) -> Batch:
         echo=None,
         sheet=None,
     )
+
+
+def joined_covariates(batches: Sequence[Batch]) -> dict[str, Coded]:
+    return {
+        name: concatenated([batch.covariates[name] for batch in batches])
+        for name in batches[0].covariates
+    }
 
 
 def taken(batch: Batch, chosen: Ints) -> Batch:
@@ -56,6 +64,7 @@ def taken(batch: Batch, chosen: Ints) -> Batch:
         batch,
         channels=[channel.select(positions) for channel in batch.channels],
         labels=None if batch.labels is None else batch.labels.select(positions),
+        covariates={name: cells.select(positions) for name, cells in batch.covariates.items()},
         offsets=offsets_of(lengths),
         origins=_taken_origins(batch.origins, starts, lengths),
         weights=None if batch.weights is None else batch.weights[chosen],

@@ -21,6 +21,7 @@ MISSING = ""  # the name of an empty cell
 UNLABELLED = "_"  # the label of a token whose state is not known
 EITHER = "|"  # joins a step's channels, and the states that a label allows
 INLINE = "-s"  # stands for a file's name in messages about sequences on the command line
+POSITION = "@position"  # a covariate that needs no column: each token's position, from 1
 SLOT = "\0"  # no file may hold it
 _FEW_CODES = 100  # too few to repay making an array of the names
 
@@ -137,6 +138,18 @@ class Sheet(NamedTuple):
     lengths: list[int]  # of every row, empty ones included
 
 
+class CovariateRequest(NamedTuple):
+    """A value of --covariate or --factor."""
+
+    column: str
+    parts: tuple[str, ...]  # "start", "transitions" or both
+    is_factor: bool
+
+    def __str__(self) -> str:
+        """As it is typed."""
+        return f"{self.parts[0]}:{self.column}" if len(self.parts) == 1 else self.column
+
+
 @dataclass(eq=False)
 class Batch:
     """Whole sequences from one file, none of them empty."""
@@ -149,6 +162,8 @@ class Batch:
     labels: Coded | None = None
     weights: Floats | None = None  # how many times each sequence counts
     classes: list[str] | None = None  # each sequence's true class
+    covariates: Mapping[str, Coded] = field(default_factory=dict)  # by column, each token's cell
+    requests: tuple[CovariateRequest, ...] = ()  # those that `hmmcli.read` was given
     bin_size: int = 1  # the bases that a token covers
     columns: dict[str, tuple[str, ...]] = field(default_factory=dict)  # for a model to remember
     names: Sequence[str] | None = None  # the sequences' own; "" where one has none
@@ -226,6 +241,7 @@ class Batch:
             self,
             channels=[channel.select(part) for channel in self.channels],
             labels=None if self.labels is None else self.labels.select(part),
+            covariates={name: cells.select(part) for name, cells in self.covariates.items()},
             offsets=self.offsets[first : stop + 1] - start,
             origins=Origins(self.origins.starts - start, self.origins.lines),
             weights=None if self.weights is None else self.weights[first:stop],

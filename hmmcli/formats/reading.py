@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 from unicodedata import normalize
 
 from hmmcli.alphabets.spans import WORD_STATES
+from hmmcli.data.covariates import columns_to_read, requests_of
 from hmmcli.data.dataset import Sequences
 from hmmcli.data.regrouping import joined
+from hmmcli.data.sequences import Batch
 from hmmcli.data.tokens import is_frame
 from hmmcli.errors import UserError, check_choice, warn
 from hmmcli.formats import readers
@@ -39,6 +41,7 @@ def for_model(
         guesses=model.guesses,
         channel_names=channel_names if len(channel_names) > 1 else (),
         remembered=model.columns,
+        covariates=tuple(dict.fromkeys([*columns_to_read([model]), *options.covariates])),
     )
     plain_format = _plain_format(options, reads_characters=model.reads_characters)
     return replace(options, plain_format=plain_format)
@@ -67,6 +70,8 @@ def read(
     time_column: Column | Sequence[Column] | None = None,
     weight_column: Column | None = None,
     class_column: Column | None = None,
+    covariate: Column | Sequence[Column] = (),
+    factor: Column | Sequence[Column] = (),
     columns: str | Sequence[Column] | None = None,
     header: bool | None = None,
     labels: FilePath | None = None,
@@ -107,6 +112,9 @@ def read(
         The column that says how many times each sequence counts.
     class_column
         The column of each sequence's true class.
+    covariate, factor
+        Columns of numbers, and of categories, that `train_em` is to use: see its keywords of these
+        names. The covariates of `model` are read without being named.
     columns
         The steps of a table in which each row is a sequence: "FIRST:LAST", or a list of columns
         in the order of the steps. ":" takes all.
@@ -144,6 +152,7 @@ def read(
     if input_format is not None:
         check_choice("input_format", input_format, [*InputFormat])
     names_labels = any(given is not None for given in (state_column, labels, label_separator))
+    requests = requests_of(covariate, factor)
     options = ReadOptions(
         input_format=None if input_format is None else InputFormat(input_format),
         encoding=encoding,
@@ -154,6 +163,7 @@ def read(
         weight_column=_as_typed("weight_column", weight_column),
         class_column=_as_typed("class_column", class_column),
         columns=_steps_as_typed(columns),
+        covariates=columns_to_read([], requests),
         header=header,
         labels=None if labels is None else _file_name(labels),
         bin_size=bin_size,
@@ -161,11 +171,21 @@ def read(
         needs_labels=needs_labels,
         partly_labelled=partly_labelled or (names_labels and not needs_labels),
     )
+    return Sequences(replace(_read_whole(path, options, model), requests=requests))
+
+
+def frame_as_batch(frame: object, model: Model | None, covariates: Sequence[str]) -> Batch:
+    """A DataFrame that a function was given as its data."""
+    options = ReadOptions(partly_labelled=model is not None, covariates=tuple(covariates))
+    return _read_whole(frame, options, model)
+
+
+def _read_whole(path: object, options: ReadOptions, model: Model | None) -> Batch:
     batch = joined(readers.read_all(_readable(path), for_model(options, model)))
     for note in batch.notes:
         warn(note)
     batch.notes.clear()
-    return Sequences(batch)
+    return batch
 
 
 def _each_as_typed(columns: Column | Iterable[Column] | None) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hmmcli.arrays import Flags, Floats, log, log_sum
+from hmmcli.data.covariates import columns_to_read
 from hmmcli.data.encoding import Encoded, Unknown, UnknownTokens, encode, missing_tokens
 from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import Batch, Coded, code
@@ -151,7 +152,7 @@ class Classifier:
         self, data: Data, *, missing: Iterable[str] = (), jobs: int | None = None
     ) -> Classification:
         """A token that no model knows says nothing of the class, and is taken as missing."""
-        batch = as_batch(data, self._models[0])
+        batch = as_batch(data, self._models[0], covariates=columns_to_read(self._models))
         missing = missing_tokens(missing)
         encoded = self._encoded(batch, missing)
         unknown_to_all = _unknown_to_all(encoded)

@@ -11,6 +11,7 @@ from hmmcli.errors import Notify, UserError, counted
 from hmmcli.model import Model
 from hmmcli.model.tables import Entries, Table
 from hmmcli.training import alphabet, new_words
+from hmmcli.training.covariates import with_covariates
 from hmmcli.training.em.corpus import Corpus
 from hmmcli.training.em.shards import Shards
 from hmmcli.training.options import EMOptions
@@ -28,6 +29,12 @@ class Drafts(NamedTuple):
 
 
 def drafts(files: Files, options: EMOptions, notify: Notify) -> Drafts:
+    drafted = _plain_drafts(files, options, notify)
+    return drafted._replace(models=with_covariates(drafted.models, files, options, notify))
+
+
+def _plain_drafts(files: Files, options: EMOptions, notify: Notify) -> Drafts:
+    """Without the covariates that the options add."""
     if not options.use_labels and any(files.collect(_has_labels)):
         notify("the labels in the data were not used; --use-labels would make them fix the states")
     if options.init is not None and not options.init.guesses:
@@ -87,6 +94,9 @@ def _from_labels(files: Files, vocabulary: Vocabulary, options: EMOptions, notif
         )
     labelled = [batch for some in files.collect(_labelled) for batch in some]
     if options.init is not None:
+        if options.init.effects is not None:
+            problem = "labels cannot be counted into a tagger that has effects"
+            raise UserError(problem, "Train a new one on all the data.")
         given = _given(options.init, files, options)
         return add_by_counting(given, labelled, vocabulary, options.missing, options.freeze, notify)
     counting = Counting(

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Annotated, Literal, get_args
 
 from hmmcli import limits
+from hmmcli.data.covariates import requests_of
+from hmmcli.data.sequences import CovariateRequest
 from hmmcli.errors import (
     UserError,
     check_choice,
@@ -57,6 +59,25 @@ class EMOptions:
     context: Context = None
     order: Order = None
     end: End = False
+    covariate: Annotated[
+        Collection[str],
+        Option(
+            "A column of numbers that shifts the start and the transitions. "
+            "start:NAME or transitions:NAME shifts one. Repeatable.",
+            heading="Model",
+            metavar="NAME",
+            typed_as=list[str],
+        ),
+    ] = ()
+    factor: Annotated[
+        Collection[str],
+        Option(
+            "Likewise, a column of categories. Repeatable.",
+            heading="Model",
+            metavar="NAME",
+            typed_as=list[str],
+        ),
+    ] = ()
     restarts: Annotated[
         int | None,
         Option(
@@ -124,6 +145,10 @@ class EMOptions:
             return self.states
         check_range("states", self.states, least=1)
         return range(self.states, self.states + 1)
+
+    @property
+    def covariates(self) -> tuple[CovariateRequest, ...]:
+        return requests_of(self.covariate, self.factor)
 
     @property
     def is_search(self) -> bool:

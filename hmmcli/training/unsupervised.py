@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Floats
+from hmmcli.data.covariates import columns_to_read
 from hmmcli.data.encoding import encode, missing_tokens
 from hmmcli.data.evidence import problem_of
 from hmmcli.data.python import Data, as_batch
@@ -51,6 +52,8 @@ def train_em(
     context: int | None = None,
     order: int | None = None,
     end: bool = False,
+    covariate: Collection[str] | None = None,
+    factor: Collection[str] | None = None,
     restarts: int | None = None,
     seed: int = 0,
     max_iter: int = 1000,
@@ -95,6 +98,10 @@ def train_em(
         How many earlier states a transition depends on.
     end : bool
         Also learn how likely a sequence is to end in each state.
+    covariate, factor : list of str, optional
+        Columns of numbers, and of categories, that shift the start and the transitions.
+        "start:NAME" and "transitions:NAME" shift one. A column of text is always categories.
+        If neither is given, they are those that `read` was given; `covariate=[]` uses none.
     restarts : int, optional
         How many starts to try. By default 1 with `init`, and otherwise by the states and data.
     seed : int
@@ -144,6 +151,8 @@ def train_em(
         context=context,
         order=order,
         end=end,
+        covariate=() if covariate is None else covariate,
+        factor=() if factor is None else factor,
         restarts=restarts,
         seed=seed,
         max_iter=max_iter,
@@ -159,10 +168,19 @@ def train_em(
         jobs=jobs,
     )
     is_for_bins = bins is not None
-    batch = as_batch(data, settings.init, labels, weights, is_for_bins=is_for_bins)
+    columns = columns_to_read([], settings.covariates)
+    batch = as_batch(data, init, labels, weights, is_for_bins=is_for_bins, covariates=columns)
+    if covariate is None and factor is None:
+        settings = replace(
+            settings,
+            covariate=[str(request) for request in batch.requests if not request.is_factor],
+            factor=[str(request) for request in batch.requests if request.is_factor],
+        )
     others = []
     if held_out is not None:
-        others.append(as_batch(held_out, settings.init, is_for_bins=is_for_bins))
+        others.append(
+            as_batch(held_out, init, is_for_bins=is_for_bins, covariates=[*batch.covariates])
+        )
     fit = Training(Shards([[batch]]), settings, others, warn, wants_occupancy=False).run()
     for note in fit.notes():
         warn(note)

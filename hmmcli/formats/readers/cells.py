@@ -37,6 +37,11 @@ def as_values(cells: Coded, known: Set[str], earlier: Set[str] = frozenset()) ->
     return cells.renamed(lambda cell: _value(cell, known, present))
 
 
+def as_covariate(cells: Coded) -> Coded:
+    """With `NA` empty."""
+    return cells.renamed(lambda cell: MISSING if cell == NOT_AVAILABLE else _plain_number(cell))
+
+
 def known_cells(cells: Iterable[str], known: Set[str]) -> set[str]:
     """Those that are `known`, as they stand or as another spelling of a number."""
     return {

@@ -7,8 +7,8 @@ import numpy as np
 
 from hmmcli.arrays import Ints, offsets_of
 from hmmcli.data.sequences import Batch, Coded, Origins
-from hmmcli.errors import UserError
-from hmmcli.formats.readers.cells import as_values, check_filled, parse_weights
+from hmmcli.errors import UserError, quoted
+from hmmcli.formats.readers.cells import as_covariate, as_values, check_filled, parse_weights
 from hmmcli.formats.readers.ids import joined_ids
 from hmmcli.formats.readers.source import Source
 
@@ -19,6 +19,7 @@ class Events(NamedTuple):
     lines: Ints
     channels: Sequence[Coded]  # the tokens of each
     roles: dict[str, list[Coded]]  # by option, such as "id_column"
+    covariates: dict[str, Coded]
 
 
 def require_state_column(source: Source) -> None:
@@ -29,6 +30,10 @@ def require_state_column(source: Source) -> None:
 def gather_sequences(source: Source, events: Events, *, decimal_comma: bool = False) -> Batch:
     """A sequence for each id, in order of first appearance, with its events in order of time."""
     options = source.options
+    for name, cells in events.covariates.items():
+        if any(cells is tokens for tokens in events.channels):
+            problem = f"{quoted(name)} holds the tokens, so it cannot be a covariate"
+            raise UserError(problem, "Leave it out.", source.name)
     lines = events.lines
     ids = None
     sequence_of_event: Ints = np.zeros(len(lines), np.uint8)
@@ -57,6 +62,9 @@ def gather_sequences(source: Source, events: Events, *, decimal_comma: bool = Fa
         origins=Origins(starts=np.arange(len(order)), lines=lines[order]),
         channel_names=options.named_channels,
         names=None if ids is None else ids.names,
+        covariates={
+            name: as_covariate(cells).select(order) for name, cells in events.covariates.items()
+        },
     )
     if options.reads_labels and "state_column" in events.roles:
         (labels,) = events.roles["state_column"]

@@ -47,7 +47,7 @@ def _is_plain_numbering(labels: "pandas.Index") -> bool:
 
 def _has_header(frame: "pandas.DataFrame", options: ReadOptions) -> bool:
     """Columns that are merely numbered have none, unless they are chosen by those numbers."""
-    chooses_columns = any(map(options.gives, ("token_column", "columns", *ROLES)))
+    chooses_columns = any(map(options.gives, ("token_column", "columns", "covariates", *ROLES)))
     chose_by_name = "header" in options.remembered
     return chooses_columns or chose_by_name or not _is_plain_numbering(frame.columns)
 
@@ -55,7 +55,7 @@ def _has_header(frame: "pandas.DataFrame", options: ReadOptions) -> bool:
 def _chosen_levels(frame: "pandas.DataFrame", options: ReadOptions) -> "list[pandas.Index]":
     """The levels of the index that an option names, and that so serve as columns."""
     remembered = (options.remembered.get(option, ()) for option in ("token_column", *ROLES))
-    chosen = {*options.column_specs, *chain.from_iterable(remembered)}
+    chosen = {*options.column_specs, *options.covariates, *chain.from_iterable(remembered)}
     chosen -= {_label(name) for name in frame.columns}
     return [
         frame.index.get_level_values(level)

@@ -51,6 +51,7 @@ def read_jsonl(source: Source) -> Iterator[Batch]:
         lines=lines,
         channels=[fields[name] for name in options.token_column],
         roles={role: [fields[name] for name in names] for role, names in options.roles.items()},
+        covariates={name: fields[name] for name in options.covariates},
     )
     batch = gather_sequences(source, events)
     batch.columns = to_remember(options, "jsonl")
@@ -87,7 +88,7 @@ def _parse_lines(source: Source, lines: list[str], first_line: int) -> Records:
 
 def _read_fields(source: Source, runs: Iterable[Records]) -> tuple[Ints, dict[str, Coded]]:
     """Each record's line, and the values of each field that an option names."""
-    coders = {name: Coder() for name in source.options.column_specs}
+    coders = {name: Coder() for name in (*source.options.column_specs, *source.options.covariates)}
     lines = []
     for records in runs:
         lines.append(np.fromiter(records, np.int64, len(records)))

@@ -45,6 +45,7 @@ class ReadOptions:
     label_separator: str | None = None
     # What the caller wants.
     plain_format: InputFormat = InputFormat.TOKENS  # where neither option nor extension says
+    covariates: tuple[str, ...] = ()  # their columns, which may have another role too
     folder: str = ""  # where relative paths start, for a worker on another machine
     among_several: bool = False  # the command has other inputs too
     for_training: bool = False  # nothing is answered until all is read, and checked

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmcli.arrays import Flags, Ints, index_type, offsets_of, ranges
+from hmmcli.data.regrouping import joined_covariates
 from hmmcli.data.sequences import MISSING, Batch, Coded, Origins, concatenated
 from hmmcli.errors import UserError, counted, quoted
 from hmmcli.formats.readers.options import InputFormat, ReadOptions
@@ -42,8 +43,10 @@ class _MatchedFile(NamedTuple):
 
 
 def channel_options(options: ReadOptions, channel: int) -> ReadOptions:
-    """Labels come from the first file, so the others need have none."""
+    """Labels and covariates come from the first file, so the others need have none."""
     options = replace(options, channel_names=())
+    if channel > 0:
+        options = replace(options, covariates=())
     if channel == 0 or not options.reads_labels:
         return options
     if options.plain_format == InputFormat.TAGGED:
@@ -70,6 +73,7 @@ def merge_channels(names: Sequence[str], batches_by_file: list[list[Batch]]) -> 
         first.batches[0],
         channels=[_padded_tokens(match, lengths) for match in matches],
         channel_names=tuple(names),
+        covariates=_covariates(first, lengths),
         has_decimal_comma=all(file.batches[0].has_decimal_comma for file in files),
         offsets=offsets,
         origins=Origins(starts=offsets[:-1], lines=lines[has_tokens]),
@@ -85,6 +89,15 @@ def merge_channels(names: Sequence[str], batches_by_file: list[list[Batch]]) -> 
         merged.origins = first.batches[0].origins  # which knows the line of every token
     _join_annotations(merged, first.batches, has_tokens)
     return merged
+
+
+def _covariates(first: _ChannelFile, lengths: Ints) -> dict[str, Coded]:
+    is_short = first.lengths < lengths
+    if first.batches[0].covariates and is_short.any():
+        problem = "the covariates are read from this file, whose row ends before another channel's"
+        remedy = "Fill its last cells with a token that --missing names."
+        raise UserError(problem, remedy, first.where(int(is_short.argmax())))
+    return joined_covariates(first.batches)
 
 
 def _join_annotations(merged: Batch, batches: list[Batch], has_tokens: Flags) -> None:

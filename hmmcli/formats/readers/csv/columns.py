@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable
+from itertools import chain
 from typing import NamedTuple
 from unicodedata import normalize
 
-from hmmcli.data.sequences import EITHER
-from hmmcli.errors import quoted, suggestion
+from hmmcli.data.sequences import EITHER, POSITION
+from hmmcli.errors import listed, quoted, suggestion
 from hmmcli.formats.readers.cells import tidy_cell
 from hmmcli.formats.readers.column_lists import split_columns
+from hmmcli.formats.readers.csv.covariates import for_each_step, series_of
 from hmmcli.formats.readers.csv.series import is_series
 from hmmcli.formats.readers.options import is_position
 from hmmcli.formats.readers.source import Source
@@ -22,14 +24,15 @@ class ChosenColumns(NamedTuple):
     steps: list[int]  # in a wide table, if they are listed
     span: slice  # in a wide table, if they are not
     holes: list[int]  # places in the span that have another role, last first
+    covariates: dict[str, list[int]]  # by name: one column, or in a wide table one for each step
 
     @property
     def ids(self) -> list[int]:
         return self.roles.get("id_column", [])
 
     def observations(self, row: list[str]) -> list[str]:
-        if listed := self.tokens or self.steps:
-            return [cell_at(row, column) for column in listed]
+        if chosen := self.tokens or self.steps:
+            return [cell_at(row, column) for column in chosen]
         cells = row[self.span]
         for hole in self.holes:
             if hole < len(cells):
@@ -95,28 +98,53 @@ def are_positions(spec: str, width: int) -> bool:
 
 def find_columns(source: Source, line: int, header: list[str], width: int) -> ChosenColumns:
     """An empty `header` stands for none."""
-    options = source.options
     finder = _ColumnFinder(source, line, header, width)
+    single = {}
+    series = {}
+    for name in source.options.covariates:
+        may_be_series = not source.options.token_column and not columns_named(header, name)
+        if may_be_series and (found := series_of(header, name)):
+            series[name] = found
+        else:
+            single[name] = [finder.covariate(name)]
+    taken = {*chain(*single.values(), *(found.values() for found in series.values()))}
+    columns = _tokens_and_roles(finder, taken)
+    steps = columns.observations(header)
+    if series and not steps:
+        problem = f"the columns of {listed(series)} are the steps, so they cannot be a covariate"
+        raise source.error(line, problem, f"For the number of the step, name {POSITION}.")
+    by_step = {name: for_each_step(source, line, name, series[name], steps) for name in series}
+    return columns._replace(covariates=single | by_step)
+
+
+def _tokens_and_roles(finder: "_ColumnFinder", of_covariates: set[int]) -> ChosenColumns:
+    options = finder.source.options
+    header = finder.header
     spans = [slice(0, None)] if options.columns is None else finder.spans(options.columns)
     roles = {role: list(map(finder.column, specs)) for role, specs in options.roles.items()}
     tokens = [finder.column(spec) for spec in options.token_column]
 
-    not_observed = {column for columns in roles.values() for column in columns}
+    not_observed = {column for columns in roles.values() for column in columns} | of_covariates
     has_row_names = bool(header) and header[0] == ""  # as R and pandas write them
     names_nothing = options.columns is None and not roles
-    starts_with_ids = names_nothing and _is_id_then_steps(header)
+    others = [name for column, name in enumerate(header) if column not in of_covariates]
+    starts_with_ids = names_nothing and 0 not in of_covariates and _is_id_then_steps(others)
     if (has_row_names or starts_with_ids) and not tokens:
         roles.setdefault("id_column", [0])
         not_observed.add(0)
     if len(spans) > 1:
         steps = finder.listed_steps(spans, not_observed)
-        return ChosenColumns(roles=roles, tokens=tokens, steps=steps, span=slice(0), holes=[])
+        return ChosenColumns(
+            roles=roles, tokens=tokens, steps=steps, span=slice(0), holes=[], covariates={}
+        )
     start = spans[0].start
     while start in not_observed:
         start += 1
     holes = sorted((column - start for column in not_observed if column > start), reverse=True)
     span = slice(start, spans[0].stop)
-    return ChosenColumns(roles=roles, tokens=tokens, steps=[], span=span, holes=holes)
+    return ChosenColumns(
+        roles=roles, tokens=tokens, steps=[], span=span, holes=holes, covariates={}
+    )
 
 
 def _is_id_then_steps(header: list[str]) -> bool:
@@ -136,6 +164,14 @@ class _ColumnFinder(NamedTuple):
             problem = f"several columns are named {quoted(spec)}"
             raise self.source.error(self.line, problem, "Rename one, or give its number.")
         return matches[0] if matches else self._numbered(spec)
+
+    def covariate(self, name: str) -> int:
+        """Under a header, only by name: a model keeps it, and a number could be any column."""
+        if columns_named(self.header, name) or (not self.header and is_position(name, self.width)):
+            return self.column(name)
+        remedy = suggestion(name, self.header) if self.header else "Give the table a header."
+        problem = f"there is no column for the covariate {quoted(name)}"
+        raise self.source.error(self.line, problem, remedy)
 
     def _numbered(self, spec: str) -> int:
         if is_position(spec, self.width):

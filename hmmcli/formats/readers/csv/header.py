@@ -79,7 +79,9 @@ def _names_a_column(options: ReadOptions, width: int) -> bool:
     """Whether some option gives a column otherwise than by its position."""
     if options.columns and not are_positions(options.columns, width):
         return True
-    return not all(is_position(spec, width) for spec in options.column_specs)
+    return not all(
+        is_position(spec, width) for spec in (*options.column_specs, *options.covariates)
+    )
 
 
 def _row_with_the_names(source: Source, rows: list[OpeningRow]) -> int:

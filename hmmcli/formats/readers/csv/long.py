@@ -20,7 +20,8 @@ def read_long(source: Source, layout: CsvLayout, runs: Iterator[RowRun]) -> Iter
     """One batch for the whole file, since any later row may continue any sequence."""
     require_state_column(source)
     columns = layout.columns
-    coders = {column: Coder() for column in chain(columns.tokens, *columns.roles.values())}
+    wanted = chain(columns.tokens, *columns.roles.values(), *columns.covariates.values())
+    coders = {column: Coder() for column in wanted}
     line_runs = []
     for run in runs:
         run = _event_rows(source, layout, run, cells_needed=max(coders) + 1)
@@ -32,6 +33,7 @@ def read_long(source: Source, layout: CsvLayout, runs: Iterator[RowRun]) -> Iter
         lines=np.concatenate(line_runs),
         channels=[cells[column] for column in columns.tokens],
         roles={role: [cells[at] for at in chosen] for role, chosen in columns.roles.items()},
+        covariates={name: cells[at] for name, (at,) in columns.covariates.items()},
     )
     if len(events.lines):
         if columns.ids:

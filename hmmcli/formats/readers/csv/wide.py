@@ -10,12 +10,13 @@ from hmmcli.arrays import Ints, look_up, offsets_of, ranges
 from hmmcli.data.sequences import MISSING, Batch, Coded, Coder, Origins, Sheet, code
 from hmmcli.errors import quoted
 from hmmcli.formats.readers.cells import (
+    as_covariate,
     as_values,
     check_filled,
     parse_weights,
     tidy_cells,
 )
-from hmmcli.formats.readers.csv.columns import ChosenColumns, joined_cells
+from hmmcli.formats.readers.csv.columns import ChosenColumns, cell_at, joined_cells
 from hmmcli.formats.readers.csv.layout import CsvLayout
 from hmmcli.formats.readers.csv.rows import RowRun
 from hmmcli.formats.readers.source import Source
@@ -28,6 +29,7 @@ class _WideRows(NamedTuple):
     cells: Coded  # the observations of them all, end to end
     sizes: list[int]  # how many of those cells each has
     roles: dict[str, list[str]]  # each row's id, weight and class, by option
+    covariates: dict[str, Coded]  # by name, the cells of its columns, row after row
 
 
 def read_wide(source: Source, layout: CsvLayout, runs: Iterator[RowRun]) -> Iterator[Batch]:
@@ -56,6 +58,7 @@ def _take_block(
     lines: list[int] = []
     sizes: list[int] = []
     roles: dict[str, list[str]] = {role: [] for role in columns.roles}
+    covariate_coders = {name: Coder() for name in columns.covariates}
     for run in runs:
         is_kept = [_has_text(row) or (keeps_empty_rows and len(row) > 1) for row in run.rows]
         rows = list(compress(run.rows, is_kept))
@@ -65,9 +68,12 @@ def _take_block(
         sizes += map(len, sequences)
         for role, chosen in columns.roles.items():
             roles[role] += [joined_cells(row, chosen) for row in rows]
+        for name, chosen in columns.covariates.items():
+            covariate_coders[name].add([cell_at(row, at) for row in rows for at in chosen])
         if run.ends_block:
             break
-    return _WideRows(lines=lines, cells=coder.coded(), sizes=sizes, roles=roles)
+    covariates = {name: each.coded() for name, each in covariate_coders.items()}
+    return _WideRows(lines, coder.coded(), sizes, roles, covariates)
 
 
 def _has_text(row: list[str]) -> bool:
@@ -99,6 +105,7 @@ def _batch(source: Source, layout: CsvLayout, rows: _WideRows) -> Batch:
         origins=Origins(starts=offsets[:-1], lines=lines[has_tokens]),
         names=None if ids is None else list(compress(ids, has_tokens.tolist())),
         sheet=_sheet(layout, ids, lengths),
+        covariates={name: _by_token(cells, lengths) for name, cells in rows.covariates.items()},
     )
     if source.is_channel:
         # A row that is empty in one channel may have tokens in another, so it keeps its weight.
@@ -117,6 +124,14 @@ def _batch(source: Source, layout: CsvLayout, rows: _WideRows) -> Batch:
         check_filled(source, classes, lines[kept], "class")
         batch.classes = classes.texts()
     return batch
+
+
+def _by_token(cells: Coded, lengths: Ints) -> Coded:
+    """A covariate, of which each row has one cell for all its tokens, or one for each step."""
+    width = len(cells.codes) // len(lengths)
+    row_starts = np.arange(len(lengths)) * width
+    places = row_starts.repeat(lengths) if width == 1 else ranges(row_starts, lengths)
+    return as_covariate(tidy_cells(cells)).select(places)
 
 
 def _without_trailing_gaps(cells: Coded, sizes: list[int]) -> tuple[Coded, Ints]:
