@@ -83,6 +83,8 @@ def _summed_by_owner(gamma: Floats, owners: Ints) -> Floats:
 
 
 class ExpectedCounts(NamedTuple):
+    """With variants, `start` and `transitions` have a line for each variant."""
+
     start: Floats  # Σ γ at the first tokens
     transitions: Floats  # Σ ξ, for each one listed
     backoff: Floats  # the same for each state's backing off; empty if there is none
@@ -139,12 +141,18 @@ def _out_of_tiles(tiled: TiledProblem, sums: Floats) -> list[Floats]:
     """The arrays of `ExpectedCounts`, from the numbers of a `recurrences.Counts`."""
     chain = tiled.problem.chain
     places = numbering(chain.topology, tiled.width, backwards=True)
-    start = len(places.sources) * tiled.width
-    end = start + tiled.size
+    in_tiles = len(places.sources) * tiled.width
+    start = tiled.variants * in_tiles
+    end = start + tiled.variants * tiled.size
     rows = end + tiled.size
+    tiles = sums[:start].reshape(tiled.variants, in_tiles)
+    starts = sums[start:end].reshape(tiled.variants, tiled.size)
+    if tiled.problem.variants is None:
+        tiles = tiles[0]
+        starts = starts[0]
     return [
-        sums[start : start + chain.size].copy(),  # a view would keep all the sums alive
-        sums[places.listed],
+        starts[..., : chain.size].copy(),  # a view would keep all the sums alive
+        tiles.take(places.listed, axis=-1),
         sums[places.from_hub],
         sums[end : end + chain.size].copy(),
         tiled.by_row(sums[rows:]),

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, index_type, offsets_of, ranges
+from hmmcli.arrays import Flags, Floats, Ints, index_type, offsets_of, ranges
 from hmmcli.caching import cached_property
 
 
@@ -80,6 +80,13 @@ class Topology:
     def cells(self) -> Ints:
         """Where each listed transition lies in the matrix, and then one past its end."""
         return np.append(self.sources.astype(np.int64) * self.size + self.targets, self.size**2)
+
+    def find(self, sources: Ints, targets: Ints) -> tuple[Flags, Ints]:
+        """Which of these pairs are listed, and where in the list those are."""
+        wanted = sources * self.size + targets
+        at = self.cells.searchsorted(wanted)
+        is_listed = self.cells[at] == wanted
+        return is_listed, at[is_listed]
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,11 +170,9 @@ class Chain:
 
     def between(self, sources: Ints, targets: Ints) -> Floats:
         """a(i, j) for these pairs."""
-        wanted = sources * self.size + targets
         found = np.zeros(len(sources))
-        at = self.topology.cells.searchsorted(wanted)
-        is_listed = self.topology.cells[at] == wanted
-        found[is_listed] = self.transitions[at[is_listed]]
+        is_listed, at = self.topology.find(sources, targets)
+        found[is_listed] = self.transitions[at]
         if self.backoff is not None and self.wider is not None:
             found += self.backoff[sources] * self.wider[targets]
         return found
@@ -254,6 +259,27 @@ class Variants(NamedTuple):
     start: Floats  # variant × state
     transitions: Floats  # variant × listed transition
 
+    def check(self, chain: Chain, rows: int) -> None:
+        if chain.topology.has_hub:
+            raise ValueError("a chain with a hub cannot have variants")
+        count = len(self.start)
+        if self.start.shape != (count, chain.size):
+            raise ValueError("each variant needs a start probability for each state")
+        if self.transitions.shape != (count, len(chain.sources)):
+            raise ValueError("each variant needs a probability for each listed transition")
+        if self.of_row.shape != (rows,) or self.of_row.dtype.kind not in "iu":
+            raise ValueError("each row of the evidence needs the number of a variant")
+        if self.of_row.min() < 0 or self.of_row.max() >= count:
+            raise ValueError("a row of the evidence has a variant that does not exist")
+
+
+class Steps(NamedTuple):
+    """π, a and e, each with a line for each variant. A plain chain has one variant."""
+
+    start: Floats
+    transitions: Floats
+    end: Floats
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -262,12 +288,46 @@ class Problem:
     sequences: RowSequences
     jobs: int | None = None  # threads; by default, one for each core
     variants: Variants | None = None
+    # If so, a token's variant gives the step out of it, and the variants' `start` is the end.
+    is_reversed: bool = False
 
     def __post_init__(self) -> None:
         lines, rows = self.evidence.table.shape
         if self.sequences.rows_needed > rows or self.chain.topology.lines_needed > lines:
             raise ValueError("the evidence is too small for these sequences and states")
+        if self.variants is not None:
+            self.variants.check(self.chain, rows)
+
+    def steps(self) -> Steps:
+        chain = self.chain
+        if self.variants is None:
+            return Steps(chain.start[None], chain.transitions[None], chain.end[None])
+        _, start, transitions = self.variants
+        if self.is_reversed:
+            return Steps(np.broadcast_to(chain.start, start.shape), transitions, end=start)
+        return Steps(start, transitions, end=np.broadcast_to(chain.end, start.shape))
+
+    def variants_of_steps(self, tokens: slice) -> Ints | None:
+        """The variant of the step into each of these tokens, and of that out of the last."""
+        if self.variants is None:
+            return None
+        choosers = np.arange(tokens.start, tokens.stop + 1)
+        if self.is_reversed:
+            choosers -= 1
+        # A step that no token chooses is the same in every variant, so any will do.
+        rows = self.sequences.rows
+        return self.variants.of_row[rows[choosers.clip(0, len(rows) - 1)]].astype(np.intc)
 
     def reversed(self) -> "Problem":
         """With time running backwards, so that its α is this one's b·β."""
-        return replace(self, chain=self.chain.reversed, sequences=self.sequences.reversed())
+        variants = self.variants
+        if variants is not None:
+            order = self.chain.topology.by_target
+            variants = variants._replace(transitions=variants.transitions[:, order])
+        return replace(
+            self,
+            chain=self.chain.reversed,
+            sequences=self.sequences.reversed(),
+            variants=variants,
+            is_reversed=not self.is_reversed,
+        )

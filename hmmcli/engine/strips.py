@@ -1,13 +1,14 @@
 """A problem laid out for the loops: in tiles, as `loops/tiles.py` tells, and in one arithmetic."""
 
 from enum import IntEnum
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints, log
 from hmmcli.engine.loops import WIDEST, recurrences
-from hmmcli.engine.problem import Chain, Problem, Topology
+from hmmcli.engine.problem import Chain, Problem, Steps, Topology
 
 _TINY = 1e-300  # as in `loops/underflow.py`
 _AMPLE_STEP = 1e-60  # a step this likely gives a state far more than underflow can have taken
@@ -52,7 +53,11 @@ class TiledProblem:
         self.size = _strips_for(chain.size, width) * width  # the states, padded
         self.stride = self.size + 1 if chain.topology.has_hub else self.size
 
-        ahead = _tiled_chain(chain, width, arithmetic, backwards=False)
+        self.variants = 1 if problem.variants is None else len(problem.variants.start)
+        self._filled = chain.strips if problem.variants is None else {}
+        self._filling = Lock()  # many variants take too much room for each thread to fill its own
+
+        ahead = self._tiled_chain(backwards=False)
         rows = problem.sequences.rows_to_pack(problem.evidence.table.shape[1], chain.size)
         self.evidence, least_evidence = _tiled_evidence(problem, rows, width, arithmetic)
         low = 0.0  # an entry of α under this could underflow in one step
@@ -67,13 +72,25 @@ class TiledProblem:
 
     def behind(self) -> Any:
         """The `recurrences.Direction` for a backward pass."""
-        chain = self.problem.chain
-        return _tiled_chain(chain, self.width, self.arithmetic, backwards=True).direction
+        if self.problem.is_reversed and self.problem.variants is not None:
+            raise ValueError("a backward pass needs the same end in every variant")
+        with self._filling:
+            return self._tiled_chain(backwards=True).direction
+
+    def _tiled_chain(self, *, backwards: bool) -> TiledChain:
+        key = self.width, self.arithmetic, backwards
+        if key not in self._filled:
+            problem = self.problem
+            self._filled[key] = _fill_tiles(
+                problem.chain, problem.steps(), self.width, self.arithmetic, backwards=backwards
+            )
+        return self._filled[key]
 
     def count_sums(self) -> int:
         """How many numbers a `recurrences.Counts` holds."""
         places = numbering(self.problem.chain.topology, self.width, backwards=True)
-        return (len(places.sources) + self.evidence.count()) * self.width + 2 * self.size
+        for_each_variant = len(places.sources) * self.width + self.size
+        return self.variants * for_each_variant + self.size + self.evidence.count() * self.width
 
     def by_row(self, counts: Floats) -> Floats:
         """Counts that lie as the evidence's tiles do, in the shape of its table."""
@@ -159,29 +176,25 @@ def _number(topology: Topology, width: int, *, backwards: bool) -> Numbering:
     return Numbering(first, tile_sources, listed=places[:count], from_hub=places[count:])
 
 
-def _tiled_chain(
-    chain: Chain, width: int, arithmetic: Arithmetic, *, backwards: bool
+def _fill_tiles(
+    chain: Chain, steps: Steps, width: int, arithmetic: Arithmetic, *, backwards: bool
 ) -> TiledChain:
-    key = width, arithmetic, backwards
-    if key not in chain.strips:
-        chain.strips[key] = _fill_tiles(chain, width, arithmetic, backwards=backwards)
-    return chain.strips[key]
-
-
-def _fill_tiles(chain: Chain, width: int, arithmetic: Arithmetic, *, backwards: bool) -> TiledChain:
     topology = chain.topology
     size = chain.size
     places = numbering(topology, width, backwards=backwards)
     padded = _strips_for(size, width) * width
+    variants = len(steps.start)
     in_tiles = len(places.sources) * width
     # The tiles and three vectors are one array, so that one call takes all the logarithms.
-    values = recurrences.zeros_for_tiles(in_tiles + 3 * padded)
-    vectors = values[in_tiles:].reshape(3, padded)  # initial, final, to the hub
-    values[places.listed] = chain.transitions
-    vectors[0, :size] = chain.end if backwards else chain.start
-    vectors[1, :size] = chain.start if backwards else chain.end
+    values = recurrences.zeros_for_tiles(variants * (in_tiles + 2 * padded) + padded)
+    tiles = values[: variants * in_tiles].reshape(variants, in_tiles)
+    vectors = values[tiles.size : -padded].reshape(2, variants, padded)  # initial, final
+    to_hub = values[-padded:]
+    recurrences.pack_transitions(np.asarray(steps.transitions, np.float64), places.listed, tiles)
+    vectors[0, :, :size] = steps.end if backwards else steps.start
+    vectors[1, :, :size] = steps.start if backwards else steps.end
     if chain.backoff is not None and chain.wider is not None:
-        vectors[2, :size] = chain.wider if backwards else chain.backoff
+        to_hub[:size] = chain.wider if backwards else chain.backoff
         values[places.from_hub] = chain.backoff if backwards else chain.wider
         if arithmetic is Arithmetic.MAX_PLUS:  # max cannot add a transition's two parts
             values[places.listed] += chain.backoff[chain.sources] * chain.wider[chain.targets]
@@ -194,17 +207,23 @@ def _fill_tiles(chain: Chain, width: int, arithmetic: Arithmetic, *, backwards: 
         least_step = recurrences.least_above_zero(values)
         if topology.has_hub:  # a step through it is a product of two
             least_step **= 2
-        cannot_underflow = _least_between_any_states(chain) >= _AMPLE_STEP
+        cannot_underflow = _least_between_any_states(chain, steps) >= _AMPLE_STEP
     direction = recurrences.Direction(
-        places.first, places.sources, values, width, topology.has_hub, topology.is_complete
+        places.first,
+        places.sources,
+        values,
+        width,
+        variants,
+        topology.has_hub,
+        topology.is_complete,
     )
     return TiledChain(direction, least_step, cannot_underflow)
 
 
-def _least_between_any_states(chain: Chain) -> float:
+def _least_between_any_states(chain: Chain, steps: Steps) -> float:
     """No step from a state to another, or to the end, is less likely than this."""
     if chain.backoff is not None and chain.wider is not None:
         return min(chain.backoff.min() * chain.wider.min(), chain.end.min())
     if chain.is_complete:
-        return min(chain.transitions.min(), chain.end.min())
+        return min(steps.transitions.min(), steps.end.min())
     return 0

@@ -86,7 +86,10 @@ class Sweep:
         tiled = self._task.tiled
         sequences = tiled.problem.sequences
         rows = sequences.rows[extent.tokens].astype(np.intc)
-        block = recurrences.Block(extent.tokens, extent.sequences, rows, sequences.packed_offsets)
+        variants = tiled.problem.variants_of_steps(extent.tokens)
+        block = recurrences.Block(
+            extent.tokens, extent.sequences, rows, sequences.packed_offsets, variants
+        )
         if tiled.arithmetic is Arithmetic.MAX_PLUS:
             recurrences.viterbi(self.model, block, self.trellis, self.scores)
         else:

@@ -19,19 +19,25 @@ def sum_over_paths(problem: Problem) -> float:
     log_b = _log_evidence(problem)
     if chain.backoff is not None and len(log_b) > 1:
         chain = Chain.dense(chain.start, chain.matrix(), chain.end)
+    start = chain.start[None]
+    transitions = chain.transitions[None]
+    variants: Ints = np.zeros(len(log_b), np.intp)
+    if problem.variants is not None:
+        of_row, start, transitions = problem.variants
+        variants = of_row[problem.sequences.rows]
     first_step = offsets_of(np.bincount(chain.sources, minlength=chain.size))
 
     # Each path so far is its last state and its log-probability.
     last_states: Ints = np.arange(chain.size)
-    scores = log(chain.start) + log_b[0]
-    for emitted in log_b[1:]:
+    scores = log(start[variants[0]]) + log_b[0]
+    for variant, emitted in zip(variants[1:], log_b[1:], strict=True):
         is_possible = scores > -np.inf
         last_states = last_states[is_possible]
         scores = scores[is_possible]
         choices = first_step[last_states + 1] - first_step[last_states]
         steps = ranges(first_step[last_states], choices)
         last_states = chain.targets[steps]
-        scores = scores.repeat(choices) + log(chain.transitions)[steps] + emitted[last_states]
+        scores = scores.repeat(choices) + log(transitions[variant])[steps] + emitted[last_states]
     return float(log_sum(scores + log(chain.end)[last_states]))
 
 
@@ -39,6 +45,18 @@ def _log_evidence(problem: Problem) -> Floats:
     """Token × state."""
     table = problem.evidence.table[np.ix_(problem.chain.owners, problem.sequences.rows)].T
     return table if problem.evidence.in_logs else log(table)
+
+
+def _log_transitions(problem: Problem) -> Floats:
+    """From × to; with variants, such a matrix for the step into each token but the first."""
+    chain = problem.chain
+    if problem.variants is None:
+        return log(chain.matrix())
+    of_row, _, transitions = problem.variants
+    chosen = of_row[problem.sequences.rows[1:]]
+    matrices = np.zeros((len(chosen), chain.size, chain.size))
+    matrices[:, chain.sources, chain.targets] = transitions[chosen]
+    return log(matrices)
 
 
 class ForwardBackward(NamedTuple):
@@ -51,7 +69,7 @@ class ForwardBackward(NamedTuple):
 
 
 def forward_backward(problem: Problem) -> ForwardBackward:
-    log_a = log(problem.chain.matrix())
+    log_a = _log_transitions(problem)
     log_end = log(problem.chain.end)
     alpha = _log_table(problem, Arithmetic.LOGS)
     b_beta = _log_table(problem.reversed(), Arithmetic.LOGS)[::-1]  # b(j, oₜ) βₜ(j)
@@ -72,7 +90,7 @@ class ViterbiTables(NamedTuple):
 
 def viterbi_tables(problem: Problem) -> ViterbiTables:
     delta = _log_table(problem, Arithmetic.MAX_PLUS)
-    arriving = delta[:-1, :, None] + log(problem.chain.matrix())  # δₜ₋₁(i) a(i, j)
+    arriving = delta[:-1, :, None] + _log_transitions(problem)  # δₜ₋₁(i) a(i, j)
     psi = np.full(delta.shape, _NO_PREDECESSOR)
     psi[1:] = np.where(arriving.max(axis=1) > -np.inf, arriving.argmax(axis=1), _NO_PREDECESSOR)
     return ViterbiTables(delta, psi)

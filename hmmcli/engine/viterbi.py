@@ -9,7 +9,7 @@ from hmmcli.arrays import Floats, Ints, distinct_pairs, index_type, log, stretch
 from hmmcli.engine.k_best import k_best
 from hmmcli.engine.loops import recurrences
 from hmmcli.engine.paths import blank_paths, blank_piece, keep_piece
-from hmmcli.engine.problem import Problem
+from hmmcli.engine.problem import Problem, Variants
 from hmmcli.engine.strips import Arithmetic
 from hmmcli.engine.sweep import Sweep
 from hmmcli.engine.tasks import Task, blank_outcome, tasks_in, with_log_fallback
@@ -89,7 +89,28 @@ def _log_steps(problem: Problem, path: Ints) -> Floats:
     before = np.roll(path.astype(index_type(chain.size + 1)), 1)
     before[offsets[:-1]] = no_state
     sources, targets, codes = distinct_pairs(before, chain.size + 1, path, chain.size)
+    if problem.variants is not None:
+        return _log_varied_steps(problem, problem.variants, sources, targets, codes)
     steps = chain.start[targets]
     is_transition = sources != no_state
     steps[is_transition] = chain.between(sources[is_transition], targets[is_transition])
     return stretch_sums(log(steps), codes, offsets)
+
+
+def _log_varied_steps(
+    problem: Problem, variants: Variants, sources: Ints, targets: Ints, pair_of_token: Ints
+) -> Floats:
+    """`_log_steps`, where a pair of states has a probability in each variant."""
+    variant_of_token = variants.of_row[problem.sequences.rows]
+    pairs, chosen, codes = distinct_pairs(
+        pair_of_token, len(sources), variant_of_token, len(variants.start)
+    )
+    sources = sources[pairs]
+    targets = targets[pairs]
+    steps = variants.start[chosen, targets]
+    moves = np.flatnonzero(sources != problem.chain.size)
+    is_listed, at = problem.chain.topology.find(sources[moves], targets[moves])
+    listed = moves[is_listed]
+    steps[moves] = 0
+    steps[listed] = variants.transitions[chosen[listed], at]
+    return stretch_sums(log(steps), codes, problem.sequences.offsets)

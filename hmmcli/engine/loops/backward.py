@@ -13,7 +13,7 @@ from cython.cimports.libc.math import log
 
 from hmmcli.engine.loops.c_types import Flag, Index, Int, Lanes, Real, Reals
 from hmmcli.engine.loops.semiring import LOGS, SCALED, one, power_of_two, times, zero
-from hmmcli.engine.loops.step import clear_skipped, fill_hub, sum_over_sources, weighted_sum
+from hmmcli.engine.loops.step import clear_skipped, fill_hub, sum_over_sources, sum_to_end
 from hmmcli.engine.loops.tiles import Direction, TiledModel, aligned_zeros
 from hmmcli.engine.loops.trellis import (
     Block,
@@ -26,6 +26,7 @@ from hmmcli.engine.loops.trellis import (
     last_of,
     last_within,
     row_after,
+    variant_out_of,
     vector_at,
 )
 from hmmcli.engine.loops.underflow import TINY
@@ -94,6 +95,7 @@ def _posteriors(
         share: Real = weight_over_total(model, block, trellis, last, 1.0)
         for t in range(last_within(block, sequence), first_within(block, sequence) - 1, -1):
             row: Index = block.rows[t]
+            variant: Index = variant_out_of(block, t)
             now: Index = vector_at(trellis, t)
             scale: Real = scale_at(arithmetic, trellis, t, t == first)
             turn_back(arithmetic, width, model, onward, row)
@@ -103,7 +105,9 @@ def _posteriors(
                 if t == last:
                     last_beta(arithmetic, width, onward, strip, share, beta)
                 else:
-                    beta_step(arithmetic, width, model, onward, strip, row_after(block, t), beta)
+                    beta_step(
+                        arithmetic, width, model, onward, variant, strip, row_after(block, t), beta
+                    )
                 keep_onward(arithmetic, width, model, onward, tile, scale, alpha, beta)
                 for k in range(width):
                     gamma: Real = times(arithmetic, alpha[k], beta[k])
@@ -117,7 +121,7 @@ def _posteriors(
 def last_beta(
     arithmetic: Int, width: Index, onward: Onward, strip: Index, share: Real, beta: Lanes
 ) -> cython.void:
-    """β_T(i) = e(i), times the sequence's `weight_over_total`."""
+    """β_T(i) = e(i), times the sequence's `weight_over_total`. Every variant has the same e."""
     k: Index
     for k in range(width):
         beta[k] = times(arithmetic, onward.behind.initial[strip * width + k], share)
@@ -131,6 +135,7 @@ def beta_step(
     width: Index,
     model: TiledModel,
     onward: Onward,
+    variant: Index,
     strip: Index,
     next_row: Index,
     beta: Lanes,
@@ -140,6 +145,7 @@ def beta_step(
         arithmetic,
         width,
         onward.behind,
+        variant,
         model.evidence,
         strip,
         onward.vectors,
@@ -214,7 +220,7 @@ def weight_over_total(
     if last >= len(block.rows):
         return 0
     now: Index = vector_at(trellis, last)
-    total: Real = weighted_sum(model, block.rows[last], trellis.vectors, now, model.ahead.final)
+    total: Real = sum_to_end(model, block, last, trellis.vectors, now)
     return weight / total if model.arithmetic == SCALED else log(weight) - total
 
 

@@ -22,7 +22,7 @@ from hmmcli.engine.loops.backward import (
 from hmmcli.engine.loops.c_types import GivenReals, Index, Int, Lanes, Real, Reals
 from hmmcli.engine.loops.semiring import LOGS, SCALED, as_probability, plus, times, zero
 from hmmcli.engine.loops.step import Visits, add_tile, fill_hub, plan_visits, visited_tile
-from hmmcli.engine.loops.tiles import Direction, TiledModel, aligned_zeros
+from hmmcli.engine.loops.tiles import Direction, TiledModel, aligned_zeros, offset_of
 from hmmcli.engine.loops.trellis import (
     Block,
     Scores,
@@ -33,6 +33,8 @@ from hmmcli.engine.loops.trellis import (
     last_of,
     last_within,
     row_after,
+    variant_into,
+    variant_out_of,
 )
 
 
@@ -42,8 +44,8 @@ class Counts:
     """Four sums, which lie in this order in the one array `numbers`."""
 
     numbers = cython.declare(object, visibility="readonly")
-    transitions: Reals  # Σ ξ, as the reversed chain's tiles lie
-    start: Reals  # Σ γ at the first tokens
+    transitions: Reals  # Σ ξ, as the reversed chain's tiles lie, for each variant
+    start: Reals  # Σ γ at the first tokens, for each variant
     end: Reals  # Σ γ at the last tokens
     rows: Reals  # Σ γ, as the evidence's tiles lie
 
@@ -53,8 +55,8 @@ class Counts:
     def __init__(
         self, model: TiledModel, behind: Direction, weights: GivenReals, boost: Real
     ) -> None:
-        start: Index = len(behind.transitions.index) * model.width
-        end: Index = start + model.size
+        start: Index = behind.variants * behind.in_tiles
+        end: Index = start + behind.variants * model.size
         rows: Index = end + model.size
         numbers: Reals = aligned_zeros(rows + len(model.evidence.values))
         self.numbers = np.asarray(numbers)
@@ -118,6 +120,7 @@ def _expected_counts(
         for t in range(last_within(block, sequence), first_within(block, sequence) - 1, -1):
             row: Index = block.rows[t]
             next_row: Index = row_after(block, t)
+            variant: Index = variant_out_of(block, t)
             scale: Real = scale_at(arithmetic, trellis, t, t == first)
             turn_back(arithmetic, width, model, onward, row)
             for tile in range(model.evidence.first[row], model.evidence.first[row + 1]):
@@ -128,12 +131,22 @@ def _expected_counts(
                     _count_gamma(arithmetic, width, alpha, beta, counts.end, strip)
                 else:
                     _beta_step_counting(
-                        arithmetic, width, model, onward, strip, next_row, alpha, beta, counts
+                        arithmetic,
+                        width,
+                        model,
+                        onward,
+                        variant,
+                        strip,
+                        next_row,
+                        alpha,
+                        beta,
+                        counts,
                     )
                 keep_onward(arithmetic, width, model, onward, tile, scale, alpha, beta)
                 _count_gamma(arithmetic, width, alpha, beta, counts.rows, tile)
                 if t == first:
-                    _count_gamma(arithmetic, width, alpha, beta, counts.start, strip)
+                    first_strip: Index = variant_into(block, t) * (model.size // width)
+                    _count_gamma(arithmetic, width, alpha, beta, counts.start, first_strip + strip)
             fill_hub(model, onward.behind, row, onward.vectors, onward.now)
 
 
@@ -158,6 +171,7 @@ def _beta_step_counting(
     width: Index,
     model: TiledModel,
     onward: Onward,
+    variant: Index,
     strip: Index,
     next_row: Index,
     alpha: Lanes,
@@ -168,12 +182,13 @@ def _beta_step_counting(
     visit: Index
     tile: Index
     k: Index
+    offset: Index = offset_of(onward.behind, variant)
     visits: Visits = plan_visits(width, onward.behind, model.evidence, strip, next_row)
     if width == 1:
-        beta_step(arithmetic, width, model, onward, strip, next_row, beta)
+        beta_step(arithmetic, width, model, onward, variant, strip, next_row, beta)
         for visit in range(visits.count):
             tile = visited_tile(visits, model.evidence, visit)
-            _count_xi(arithmetic, width, onward, tile, alpha, counts)
+            _count_xi(arithmetic, width, onward, offset, tile, alpha, counts)
         return
 
     # The sum is taken here as `step.py` takes it, since a second pass for ξ costs up to 15%.
@@ -182,17 +197,20 @@ def _beta_step_counting(
         beta[k] = zero(arithmetic)
         odd_sums[k] = zero(arithmetic)
     for tile in range(visits.first_tile, visits.first_tile + visits.count, 2):
-        add_tile(arithmetic, width, onward.behind.transitions, tile, _b_beta(onward, tile), beta)
-        _count_xi(arithmetic, width, onward, tile, alpha, counts)
+        add_tile(
+            arithmetic, width, onward.behind.transitions, offset, tile, _b_beta(onward, tile), beta
+        )
+        _count_xi(arithmetic, width, onward, offset, tile, alpha, counts)
         add_tile(
             arithmetic,
             width,
             onward.behind.transitions,
+            offset,
             tile + 1,
             _b_beta(onward, tile + 1),
             odd_sums,
         )
-        _count_xi(arithmetic, width, onward, tile + 1, alpha, counts)
+        _count_xi(arithmetic, width, onward, offset, tile + 1, alpha, counts)
     for k in range(width):
         beta[k] = plus(arithmetic, beta[k], odd_sums[k])
 
@@ -201,17 +219,23 @@ def _beta_step_counting(
 @cython.inline
 @cython.nogil
 def _count_xi(
-    arithmetic: Int, width: Index, onward: Onward, tile: Index, alpha: Lanes, counts: Counts
+    arithmetic: Int,
+    width: Index,
+    onward: Onward,
+    offset: Index,
+    tile: Index,
+    alpha: Lanes,
+    counts: Counts,
 ) -> cython.void:
     """ξₜ(i, j) = αₜ(i) · a(i, j) · b(j, oₜ₊₁) βₜ₊₁(j), for a tile's j and each i of its strip."""
     k: Index
     xi = cython.declare(cython.double[32])
     b_beta: Real = _b_beta(onward, tile)
     for k in range(width):
-        a: Real = onward.behind.transitions.values[tile * width + k]
+        a: Real = onward.behind.transitions.values[offset + tile * width + k]
         xi[k] = times(arithmetic, alpha[k], times(arithmetic, b_beta, a))
     for k in range(width):  # a loop of its own, or the compiler must fear that it changes a
-        counts.transitions[tile * width + k] += as_probability(arithmetic, xi[k])
+        counts.transitions[offset + tile * width + k] += as_probability(arithmetic, xi[k])
 
 
 @cython.cfunc

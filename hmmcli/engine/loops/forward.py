@@ -13,7 +13,7 @@ import cython
 from hmmcli.engine.loops.c_types import Flag, Index, Int, Real
 from hmmcli.engine.loops.scaling import HEADROOM, is_too_small, rescale, scaled_start, unscaled_log
 from hmmcli.engine.loops.semiring import LOGS, SCALED, one, times
-from hmmcli.engine.loops.step import clear_skipped, fill_hub, sum_over_sources, weighted_sum
+from hmmcli.engine.loops.step import clear_skipped, fill_hub, sum_over_sources, sum_to_end
 from hmmcli.engine.loops.tiles import TiledModel
 from hmmcli.engine.loops.trellis import (
     IMPOSSIBLE,
@@ -28,6 +28,7 @@ from hmmcli.engine.loops.trellis import (
     last_of,
     last_within,
     row_before,
+    variant_into,
     vector_at,
 )
 from hmmcli.engine.loops.underflow import (
@@ -37,6 +38,9 @@ from hmmcli.engine.loops.underflow import (
     needs_bounds_from_start,
     step_both_bounds,
 )
+
+# Up to this width a step is so short that finding its variant would add up to a quarter.
+NARROW = cython.declare(cython.const[cython.int], 4)
 
 
 def forward(model: TiledModel, block: Block, trellis: Trellis, scores: Scores) -> None:
@@ -79,8 +83,13 @@ def _forward(
                 if trellis.checks_every_token and not bounds_meet(model, block, trellis, t):
                     give_up(scores, sequence, NEEDS_LOG_SPACE, t - first)
                     break
-            else:
-                is_high = _alpha_step(arithmetic, width, model, block, trellis, t, t == first)
+            elif width > NARROW or block.has_variants:
+                variant: Index = variant_into(block, t)
+                is_high = _alpha_step(
+                    arithmetic, width, model, variant, block, trellis, t, t == first
+                )
+            else:  # the only variant, as a constant
+                is_high = _alpha_step(arithmetic, width, model, 0, block, trellis, t, t == first)
             trellis.shifts[t] = HEADROOM if t == first else 0
             if not is_high and not rescale(model, trellis, t):
                 give_up(scores, sequence, _status_when_lost(arithmetic), t - first)
@@ -96,6 +105,7 @@ def _alpha_step(
     arithmetic: Int,
     width: Index,
     model: TiledModel,
+    variant: Index,
     block: Block,
     trellis: Trellis,
     t: Index,
@@ -114,12 +124,13 @@ def _alpha_step(
     for tile in range(model.evidence.first[row], model.evidence.first[row + 1]):
         strip: Index = model.evidence.index[tile]
         if is_first:
-            scaled_start(arithmetic, width, model, strip, alpha)
+            scaled_start(arithmetic, width, model, variant, strip, alpha)
         else:
             sum_over_sources(
                 arithmetic,
                 width,
                 model.ahead,
+                variant,
                 model.evidence,
                 strip,
                 trellis.vectors,
@@ -149,7 +160,7 @@ def _score_sequence(
     last: Index = last_of(block, sequence)
     length: Index = last + 1 - first_of(block, sequence)
     now: Index = vector_at(trellis, last)
-    total: Real = weighted_sum(model, block.rows[last], trellis.vectors, now, model.ahead.final)
+    total: Real = sum_to_end(model, block, last, trellis.vectors, now)
     if is_too_small(model.arithmetic, total):
         give_up(scores, sequence, _status_when_lost(model.arithmetic), length)
     elif trellis.is_bounded and not bounds_meet(model, block, trellis, last):

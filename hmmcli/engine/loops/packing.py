@@ -53,6 +53,18 @@ def number_tiles(sources: GivenInts, targets: GivenInts, width: Int, strips: Ind
     return np.asarray(first), np.asarray(tile_sources), np.asarray(places)
 
 
+def pack_transitions(
+    transitions: GivenTable, places: GivenIndices, tiles: cython.double[:, ::1]
+) -> None:
+    """Puts each variant's listed transitions in their places, in that variant's line of `tiles`."""
+    variant: Index
+    edge: Index
+    with cython.nogil:
+        for variant in range(transitions.shape[0]):
+            for edge in range(len(places)):
+                tiles[variant, places[edge]] = transitions[variant, edge]
+
+
 def least_above_zero(values: GivenReals) -> Real:
     """Of some probabilities; 1 if there is none."""
     at: Index

@@ -5,8 +5,15 @@ import numpy as np
 
 from hmmcli.engine.loops.c_types import Index, Int, Ints, Real, Reals
 from hmmcli.engine.loops.semiring import times
-from hmmcli.engine.loops.tiles import TiledModel
-from hmmcli.engine.loops.trellis import Block, Trellis, entry_at, first_within, last_within
+from hmmcli.engine.loops.tiles import TiledModel, offset_of
+from hmmcli.engine.loops.trellis import (
+    Block,
+    Trellis,
+    entry_at,
+    first_within,
+    last_within,
+    variant_out_of,
+)
 
 THE_END = cython.declare(cython.const[cython.int], -2)  # what follows a sequence's last state
 
@@ -43,6 +50,8 @@ def list_predecessors(
     a: Real = 0
     count: Index = 0
     width: Index = model.width
+    variant: Index = variant_out_of(block, t)
+    offset: Index = offset_of(model.ahead, variant)
     if following != THE_END:
         strip: Index = 0 if following < width else following // width  # dividing is slow
         k: Index = following - strip * width
@@ -50,7 +59,7 @@ def list_predecessors(
             model.ahead.transitions.first[strip], model.ahead.transitions.first[strip + 1]
         ):
             source = model.ahead.transitions.index[tile]
-            a = model.ahead.transitions.values[tile * width + k]
+            a = model.ahead.transitions.values[offset + tile * width + k]
             found.states[count] = source
             found.scores[count] = times(arithmetic, entry_at(trellis, t, source), a)
             count += 1
@@ -63,7 +72,7 @@ def list_predecessors(
     for tile in range(model.evidence.first[row], model.evidence.first[row + 1]):
         strip = model.evidence.index[tile]
         for source in range(strip * width, (strip + 1) * width):
-            leaving: Real = model.ahead.final[source]
+            leaving: Real = model.ahead.final[variant * model.size + source]
             if following != THE_END:
                 leaving = times(arithmetic, model.ahead.to_hub[source], a)
             found.states[count] = source

@@ -8,7 +8,13 @@ from hmmcli.engine.loops.backward import Onward, posteriors
 from hmmcli.engine.loops.expected_counts import Counts, expected_counts
 from hmmcli.engine.loops.forward import forward
 from hmmcli.engine.loops.k_best import Ranking, offer_detours
-from hmmcli.engine.loops.packing import least_above_zero, number_tiles, pack_evidence, unpack_counts
+from hmmcli.engine.loops.packing import (
+    least_above_zero,
+    number_tiles,
+    pack_evidence,
+    pack_transitions,
+    unpack_counts,
+)
 from hmmcli.engine.loops.sampling import Walk, draw_back, walk_on
 from hmmcli.engine.loops.tiles import Direction, TiledModel, zeros_for_tiles
 from hmmcli.engine.loops.trellis import Block, Scores, Trellis
@@ -31,6 +37,7 @@ __all__ = [
     "number_tiles",
     "offer_detours",
     "pack_evidence",
+    "pack_transitions",
     "posteriors",
     "trace_back",
     "unpack_counts",

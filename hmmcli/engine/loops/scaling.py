@@ -17,13 +17,14 @@ STEEP = cython.declare(cython.const[cython.double], 1e-100)  # a fall to here ma
 @cython.inline
 @cython.nogil
 def scaled_start(
-    arithmetic: Int, width: Index, model: TiledModel, strip: Index, alpha: Lanes
+    arithmetic: Int, width: Index, model: TiledModel, variant: Index, strip: Index, alpha: Lanes
 ) -> cython.void:
     """π for a strip, scaled up."""
     k: Index
     scale: Real = power_of_two(arithmetic, HEADROOM)
+    initial: Index = variant * model.size
     for k in range(width):
-        alpha[k] = times(arithmetic, model.ahead.initial[strip * width + k], scale)
+        alpha[k] = times(arithmetic, model.ahead.initial[initial + strip * width + k], scale)
 
 
 @cython.cfunc

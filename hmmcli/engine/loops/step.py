@@ -10,8 +10,8 @@ from cython.cimports.libc.math import exp, log
 
 from hmmcli.engine.loops.c_types import Flag, Index, Int, Lanes, Real, Reals
 from hmmcli.engine.loops.semiring import LOGS, MAX_PLUS, NEGLIGIBLE, plus, plus_product, zero
-from hmmcli.engine.loops.tiles import Direction, TiledModel, Tiles
-from hmmcli.engine.loops.trellis import NO_ROW
+from hmmcli.engine.loops.tiles import Direction, TiledModel, Tiles, offset_of
+from hmmcli.engine.loops.trellis import NO_ROW, Block, variant_out_of
 
 # The tiles of transitions that one strip's sum goes through. `plan_visits` chooses them.
 Visits = cython.struct(first_tile=Index, count=Index, only_emitters=Flag, first_emitter=Index)
@@ -24,6 +24,7 @@ def sum_over_sources(
     arithmetic: Int,
     width: Index,
     direction: Direction,
+    variant: Index,
     evidence: Tiles,
     strip: Index,
     vectors: Reals,
@@ -32,21 +33,31 @@ def sum_over_sources(
     sums: Lanes,
 ) -> cython.void:
     """Σᵢ v(i) a(i, j) for each j of a strip, where v is the vector that starts at `vectors[v]`."""
+    offset: Index = offset_of(direction, variant)
     if width > 1:
-        _sum_for_strip(arithmetic, width, direction.transitions, strip, vectors, v, sums)
+        _sum_for_strip(arithmetic, width, direction.transitions, offset, strip, vectors, v, sums)
         return
     visits: Visits = plan_visits(width, direction, evidence, strip, row_of_v)
     if arithmetic == LOGS:
-        sums[0] = _log_sum_for_state(direction.transitions, evidence, visits, vectors, v)
+        sums[0] = _log_sum_for_state(direction.transitions, offset, evidence, visits, vectors, v)
     else:
-        sums[0] = _sum_for_state(arithmetic, direction.transitions, evidence, visits, vectors, v)
+        sums[0] = _sum_for_state(
+            arithmetic, direction.transitions, offset, evidence, visits, vectors, v
+        )
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 def _sum_for_strip(
-    arithmetic: Int, width: Index, a: Tiles, strip: Index, vectors: Reals, v: Index, sums: Lanes
+    arithmetic: Int,
+    width: Index,
+    a: Tiles,
+    offset: Index,
+    strip: Index,
+    vectors: Reals,
+    v: Index,
+    sums: Lanes,
 ) -> cython.void:
     """Tiles come in pairs, with a sum for each, so that an addition need not wait for the last."""
     tile: Index
@@ -56,8 +67,8 @@ def _sum_for_strip(
         sums[k] = zero(arithmetic)
         odd_sums[k] = zero(arithmetic)
     for tile in range(a.first[strip], a.first[strip + 1], 2):
-        add_tile(arithmetic, width, a, tile, vectors[v + a.index[tile]], sums)
-        add_tile(arithmetic, width, a, tile + 1, vectors[v + a.index[tile + 1]], odd_sums)
+        add_tile(arithmetic, width, a, offset, tile, vectors[v + a.index[tile]], sums)
+        add_tile(arithmetic, width, a, offset, tile + 1, vectors[v + a.index[tile + 1]], odd_sums)
     for k in range(width):
         sums[k] = plus(arithmetic, sums[k], odd_sums[k])
 
@@ -66,38 +77,46 @@ def _sum_for_strip(
 @cython.inline
 @cython.nogil
 def add_tile(
-    arithmetic: Int, width: Index, a: Tiles, tile: Index, source: Real, sums: Lanes
+    arithmetic: Int, width: Index, a: Tiles, offset: Index, tile: Index, source: Real, sums: Lanes
 ) -> cython.void:
     k: Index
     for k in range(width):
-        sums[k] = plus_product(arithmetic, sums[k], source, a.values[tile * width + k])
+        sums[k] = plus_product(arithmetic, sums[k], source, a.values[offset + tile * width + k])
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 def _sum_for_state(
-    arithmetic: Int, a: Tiles, evidence: Tiles, visits: Visits, vectors: Reals, v: Index
+    arithmetic: Int,
+    a: Tiles,
+    offset: Index,
+    evidence: Tiles,
+    visits: Visits,
+    vectors: Reals,
+    v: Index,
 ) -> Real:
     visit: Index
     total: Real = zero(arithmetic)
     for visit in range(visits.count):
         tile: Index = visited_tile(visits, evidence, visit)
-        total = plus_product(arithmetic, total, vectors[v + a.index[tile]], a.values[tile])
+        total = plus_product(arithmetic, total, vectors[v + a.index[tile]], a.values[offset + tile])
     return total
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def _log_sum_for_state(a: Tiles, evidence: Tiles, visits: Visits, vectors: Reals, v: Index) -> Real:
+def _log_sum_for_state(
+    a: Tiles, offset: Index, evidence: Tiles, visits: Visits, vectors: Reals, v: Index
+) -> Real:
     """The greatest term comes first, and then the others in proportion to it."""
     visit: Index
-    peak: Real = _sum_for_state(MAX_PLUS, a, evidence, visits, vectors, v)
+    peak: Real = _sum_for_state(MAX_PLUS, a, offset, evidence, visits, vectors, v)
     total: Real = 0
     for visit in range(visits.count):
         tile: Index = visited_tile(visits, evidence, visit)
-        term: Real = vectors[v + a.index[tile]] + a.values[tile]
+        term: Real = vectors[v + a.index[tile]] + a.values[offset + tile]
         if term > peak - NEGLIGIBLE:
             total += exp(term - peak)
     return peak + log(total) if total > 1 else peak
@@ -152,18 +171,29 @@ def fill_hub(
 ) -> cython.void:
     """Gathers what backs off from a vector's states, for the next step to hand on."""
     if direction.has_hub:
-        vectors[v + model.size] = weighted_sum(model, row, vectors, v, direction.to_hub)
+        vectors[v + model.size] = _weighted_sum(model, row, vectors, v, direction.to_hub, 0)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def sum_to_end(model: TiledModel, block: Block, t: Index, vectors: Reals, v: Index) -> Real:
+    """Σⱼ v(j) e(j), where v is a vector of token t."""
+    final: Index = variant_out_of(block, t) * model.size
+    return _weighted_sum(model, block.rows[t], vectors, v, model.ahead.final, final)
 
 
 @cython.cfunc
 @cython.nogil
-def weighted_sum(model: TiledModel, row: Index, vectors: Reals, v: Index, weights: Reals) -> Real:
-    """Σⱼ v(j) weights(j), over the states that can emit the row."""
+def _weighted_sum(
+    model: TiledModel, row: Index, vectors: Reals, v: Index, weights: Reals, w: Index
+) -> Real:
+    """Σⱼ v(j) w(j), over the states that can emit the row. w starts at `weights[w]`."""
     tile: Index
     state: Index
     total: Real = zero(model.arithmetic)
     for tile in range(model.evidence.first[row], model.evidence.first[row + 1]):
         strip: Index = model.evidence.index[tile]
         for state in range(strip * model.width, (strip + 1) * model.width):
-            total = plus_product(model.arithmetic, total, vectors[v + state], weights[state])
+            total = plus_product(model.arithmetic, total, vectors[v + state], weights[w + state])
     return total

@@ -3,6 +3,9 @@
 States are taken a *strip* of `width` at a time. A *tile* is `width` numbers, one for each state of
 a strip: the transitions into it from one source, or its evidence for one row. Tiles of zeros are
 left out, so the same loops serve dense models and sparse ones.
+
+A chain's *variants* have the same tiles with other numbers, which lie one variant after another.
+A plain chain has one variant.
 """
 
 import cython
@@ -62,8 +65,10 @@ class Direction:
     """
 
     transitions: Tiles
-    initial: Reals  # π forwards, and e backwards
-    final: Reals  # e forwards, and π backwards
+    initial: Reals  # π forwards, and e backwards, for each variant
+    final: Reals  # e forwards, and π backwards, for each variant
+    variants: Index
+    in_tiles: Index  # how many numbers one variant's tiles hold
     to_hub: Reals
     has_hub: Flag
     is_complete: Flag  # every strip lists every source
@@ -74,18 +79,29 @@ class Direction:
         sources: GivenInts,
         values: Reals,
         width: Index,
+        variants: Index,
         has_hub: Flag,
         is_complete: Flag,
     ) -> None:
         """`values` holds the tiles, and then the vectors `initial`, `final` and `to_hub`."""
-        size: Index = (len(first) - 1) * width
-        vectors: Index = len(sources) * width
+        self.variants = variants
+        self.in_tiles = len(sources) * width
+        size: Index = variants * (len(first) - 1) * width
+        vectors: Index = variants * self.in_tiles
         self.transitions = new_tiles(first, sources, values)
         self.initial = values[vectors : vectors + size]
         self.final = values[vectors + size : vectors + 2 * size]
         self.to_hub = values[vectors + 2 * size :]
         self.has_hub = has_hub
         self.is_complete = is_complete
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def offset_of(direction: Direction, variant: Index) -> Index:
+    """Where a variant's numbers start among those of the tiles."""
+    return variant * direction.in_tiles
 
 
 @cython.final
@@ -109,7 +125,7 @@ class TiledModel:
         self.ahead = ahead
         self.evidence = evidence
         self.low = low
-        self.size = len(ahead.initial)
+        self.size = len(ahead.to_hub)
         self.stride = self.size + 1 if ahead.has_hub else self.size
 
 

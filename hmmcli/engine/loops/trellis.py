@@ -37,17 +37,27 @@ class Block:
     sequences = cython.declare(object, visibility="readonly")  # a slice: those with tokens here
     rows: GivenInts  # of the evidence, for each of these tokens
     offsets: GivenIndices  # of all the sequences
+    has_variants: Flag
+    variants: GivenInts  # of the step into each of these tokens, and of that out of the last
     first_token: Index
     first_sequence: Index
     stop_sequence: Index
 
     def __init__(
-        self, tokens: slice, sequences: slice, rows: GivenInts, offsets: GivenIndices
+        self,
+        tokens: slice,
+        sequences: slice,
+        rows: GivenInts,
+        offsets: GivenIndices,
+        variants: object,
     ) -> None:
         self.tokens = tokens
         self.sequences = sequences
         self.rows = rows
         self.offsets = offsets
+        self.has_variants = variants is not None
+        if self.has_variants:
+            self.variants = variants
         self.first_token = tokens.start
         self.first_sequence = sequences.start
         self.stop_sequence = sequences.stop
@@ -95,6 +105,22 @@ def row_before(block: Block, t: Index) -> Index:
 @cython.nogil
 def row_after(block: Block, t: Index) -> Index:
     return block.rows[t + 1] if t + 1 < len(block.rows) else NO_ROW
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def variant_into(block: Block, t: Index) -> Index:
+    """That of the step into token t: a transition, or the start."""
+    return block.variants[t] if block.has_variants else 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+def variant_out_of(block: Block, t: Index) -> Index:
+    """That of the step out of token t: a transition, or the end."""
+    return variant_into(block, t + 1)
 
 
 @cython.final

@@ -10,9 +10,16 @@ import cython
 from hmmcli.engine.loops.c_types import Flag, Index, Int, Real
 from hmmcli.engine.loops.scaling import scaled_start
 from hmmcli.engine.loops.semiring import SCALED
-from hmmcli.engine.loops.step import clear_skipped, fill_hub, sum_over_sources, weighted_sum
+from hmmcli.engine.loops.step import clear_skipped, fill_hub, sum_over_sources, sum_to_end
 from hmmcli.engine.loops.tiles import TiledModel
-from hmmcli.engine.loops.trellis import Block, Trellis, copy_vector, row_before, vector_at
+from hmmcli.engine.loops.trellis import (
+    Block,
+    Trellis,
+    copy_vector,
+    row_before,
+    variant_into,
+    vector_at,
+)
 
 TINY = cython.declare(cython.const[cython.double], 1e-300)  # it stands for any less, too
 SAME_WITHIN = cython.declare(cython.const[cython.double], 1e-12)
@@ -81,16 +88,18 @@ def _step_bound(
     alpha = cython.declare(cython.double[32])
     is_high: Int = False
     row: Index = block.rows[t]
+    variant: Index = variant_into(block, t)
     clear_skipped(SCALED, width, model, row, trellis.vectors, now)
     for tile in range(model.evidence.first[row], model.evidence.first[row + 1]):
         strip: Index = model.evidence.index[tile]
         if is_first:
-            scaled_start(SCALED, width, model, strip, alpha)
+            scaled_start(SCALED, width, model, variant, strip, alpha)
         else:
             sum_over_sources(
                 SCALED,
                 width,
                 model.ahead,
+                variant,
                 model.evidence,
                 strip,
                 trellis.vectors,
@@ -123,8 +132,7 @@ def _rounded_product(rounding: Int, arriving: Real, b: Real) -> Real:
 @cython.nogil
 def bounds_meet(model: TiledModel, block: Block, trellis: Trellis, t: Index) -> Flag:
     """Whether both give the same probability, were the sequence to end at t."""
-    row: Index = block.rows[t]
     now: Index = vector_at(trellis, t)
-    lower: Real = weighted_sum(model, row, trellis.vectors, now, model.ahead.final)
-    upper: Real = weighted_sum(model, row, trellis.vectors, trellis.upper_bound, model.ahead.final)
+    lower: Real = sum_to_end(model, block, t, trellis.vectors, now)
+    upper: Real = sum_to_end(model, block, t, trellis.vectors, trellis.upper_bound)
     return upper <= lower * (1 + SAME_WITHIN)

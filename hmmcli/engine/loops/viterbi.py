@@ -18,8 +18,8 @@ from hmmcli.engine.loops.predecessors import (
     list_predecessors,
 )
 from hmmcli.engine.loops.semiring import MAX_PLUS, log_zero
-from hmmcli.engine.loops.step import clear_skipped, fill_hub, sum_over_sources, weighted_sum
-from hmmcli.engine.loops.tiles import TiledModel, Tiles
+from hmmcli.engine.loops.step import clear_skipped, fill_hub, sum_over_sources, sum_to_end
+from hmmcli.engine.loops.tiles import TiledModel, Tiles, offset_of
 from hmmcli.engine.loops.trellis import (
     IMPOSSIBLE,
     Block,
@@ -33,6 +33,8 @@ from hmmcli.engine.loops.trellis import (
     last_of,
     last_within,
     row_before,
+    variant_into,
+    variant_out_of,
     vector_at,
 )
 
@@ -71,9 +73,8 @@ def _viterbi(
         for t in range(first_within(block, sequence), last_within(block, sequence) + 1):
             _delta_step(width, model, block, trellis, t, t == first)
         if last < len(block.rows):
-            row: Index = block.rows[last]
             now: Index = vector_at(trellis, last)
-            best: Real = weighted_sum(model, row, trellis.vectors, now, model.ahead.final)
+            best: Real = sum_to_end(model, block, last, trellis.vectors, now)
             if best > log_zero():
                 scores.totals[sequence] = best
             else:
@@ -91,6 +92,7 @@ def _delta_step(
     k: Index
     delta = cython.declare(cython.double[32])
     row: Index = block.rows[t]
+    variant: Index = variant_into(block, t)
     before: Index = vector_at(trellis, t - 1)
     now: Index = vector_at(trellis, t)
     clear_skipped(MAX_PLUS, width, model, row, trellis.vectors, now)
@@ -98,12 +100,13 @@ def _delta_step(
         strip: Index = model.evidence.index[tile]
         if is_first:
             for k in range(width):
-                delta[k] = model.ahead.initial[strip * width + k]
+                delta[k] = model.ahead.initial[variant * model.size + strip * width + k]
         else:
             sum_over_sources(
                 MAX_PLUS,
                 width,
                 model.ahead,
+                variant,
                 model.evidence,
                 strip,
                 trellis.vectors,
@@ -162,22 +165,23 @@ def _trace_back(
         if last_of(block, sequence) >= len(block.rows):
             state = path[len(block.rows)]
         for t in range(last_within(block, sequence), first_within(block, sequence) - 1, -1):
+            offset: Index = offset_of(model.ahead, variant_out_of(block, t))
             if path[t] != TO_FIND:
                 state = path[t]
             elif state == THE_END or model.ahead.has_hub:
                 count: Index = list_predecessors(MAX_PLUS, model, block, trellis, t, state, found)
                 state = found.states[best_predecessor(found, count)]
             elif is_one_strip:
-                state = _psi_in_one_strip(width, model.ahead.transitions, trellis, t, state)
+                state = _psi_in_one_strip(width, model.ahead.transitions, offset, trellis, t, state)
             else:
-                state = _psi(width, model.ahead.transitions, trellis, t, state)
+                state = _psi(width, model.ahead.transitions, offset, trellis, t, state)
             path[t] = state
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def _psi(width: Index, a: Tiles, trellis: Trellis, t: Index, j: Index) -> Index:
+def _psi(width: Index, a: Tiles, offset: Index, trellis: Trellis, t: Index, j: Index) -> Index:
     """ψₜ₊₁(j) = argmaxᵢ δₜ(i) a(i, j)."""
     tile: Index
     strip: Index = j // width
@@ -186,7 +190,7 @@ def _psi(width: Index, a: Tiles, trellis: Trellis, t: Index, j: Index) -> Index:
     psi: Index = 0
     for tile in range(a.first[strip], a.first[strip + 1]):
         i: Index = a.index[tile]
-        score: Real = entry_at(trellis, t, i) + a.values[tile * width + k]
+        score: Real = entry_at(trellis, t, i) + a.values[offset + tile * width + k]
         psi = i if score > best else psi
         best = max(score, best)
     return psi
@@ -195,7 +199,9 @@ def _psi(width: Index, a: Tiles, trellis: Trellis, t: Index, j: Index) -> Index:
 @cython.cfunc
 @cython.inline
 @cython.nogil
-def _psi_in_one_strip(width: Index, a: Tiles, trellis: Trellis, t: Index, j: Index) -> Index:
+def _psi_in_one_strip(
+    width: Index, a: Tiles, offset: Index, trellis: Trellis, t: Index, j: Index
+) -> Index:
     """`_psi`, worked out for every state and only then picked for j.
 
     j comes from the step for token t + 1, so this way the processor need not wait for that step.
@@ -212,7 +218,7 @@ def _psi_in_one_strip(width: Index, a: Tiles, trellis: Trellis, t: Index, j: Ind
         i: Index = a.index[tile]
         delta: Real = entry_at(trellis, t, i)
         for k in range(width):
-            score: Real = delta + a.values[tile * width + k]
+            score: Real = delta + a.values[offset + tile * width + k]
             psi[k] = i if score > best[k] else psi[k]
             best[k] = max(score, best[k])
     for k in range(width):  # a copy, so that ψ itself can stay in registers
