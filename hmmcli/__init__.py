@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from hmmcli.inference.decoding import decode as decode
     from hmmcli.inference.evaluation import Evaluation as Evaluation
     from hmmcli.inference.evaluation import evaluate as evaluate
+    from hmmcli.inference.fit_check import FitCheck as FitCheck
+    from hmmcli.inference.fit_check import check_fit as check_fit
     from hmmcli.inference.paths import Decoding as Decoding
     from hmmcli.inference.posteriors import posteriors as posteriors
     from hmmcli.inference.prediction import Prediction as Prediction
@@ -53,6 +55,8 @@ _HOMES = {
     "predict": "inference.prediction",
     "classify": "inference.classification",
     "sample": "inference.sampling",
+    "check_fit": "inference.fit_check",
+    "FitCheck": "inference.fit_check",
     "score": "inference.score",
     "Score": "inference.score",
     "trace": "inference.trace",

@@ -14,6 +14,8 @@ YAML_ALIASED_VALUES = 5_000_000
 RECORD_CHARACTERS = 1_000_000_000  # one line, sentence or FASTA record
 DIRECT_PATHS = 10_000_000
 TRACE_CELLS = 20_000  # tokens × states²
+FIT_SYMBOLS = 1000  # in a channel whose fit is checked, which has a row for each pair of them
+FIT_POSITIONS = 1000  # later tokens are checked only as pairs
 TOP_PATHS = 10_000
 TABLE_CELLS = 500_000_000  # tokens × (states or paths), for options that keep them all
 SAMPLE_LENGTH = 100_000_000
@@ -52,6 +54,15 @@ def check_numbers(count: int, what: str, remedy: str, where: str = "") -> None:
     if count > MODEL_NUMBERS:
         problem = f"{what} needs {count:,} numbers, more than the limit of {MODEL_NUMBERS:,}"
         raise UserError(problem, remedy, where)
+
+
+def check_fit_size(states: int, symbols: int) -> None:
+    if symbols > FIT_SYMBOLS:
+        problem = f"a check of fit takes up to {FIT_SYMBOLS:,} symbols, and this has {symbols:,}"
+        raise UserError(problem, "Merge rare symbols, or compare models with evaluate.")
+    if states > DENSE_STATES:
+        problem = f"a check of fit takes up to {DENSE_STATES:,} states, and this has {states:,}"
+        raise UserError(problem, "Use fewer states, or compare models with evaluate.")
 
 
 def check_trace(tokens: int, states: int, where: str = "") -> None:

@@ -16,6 +16,7 @@ COMMANDS = (
     "classify",
     "train-supervised",
     "train-em",
+    "check-fit",
     "predict",
     "sample",
     "show",
