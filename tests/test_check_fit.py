@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import pairwise, product
 
+import effects_oracle as with_effects
 import numpy as np
 import pytest
 import yaml
@@ -30,8 +31,8 @@ def share(counts, key):
     return counts[key] / total if total else None
 
 
-def assert_shares(check, observed, expected):
-    found = {tuple(row[name] for name in COLUMNS[:4]): row for row in check.records()}
+def assert_shares(records, observed, expected):
+    found = {tuple(row[name] for name in COLUMNS[:4]): row for row in records}
     assert {key[:3] for key in found} == {key[:3] for key in +observed}
     for key, row in found.items():
         assert row["observed"] == approx(share(observed, key), abs=1e-12), key
@@ -72,7 +73,34 @@ def test_shares_are_those_of_enumeration(seed, gaps):
         add_counts(observed, name, tokens, weight)
         for filled, chance in enumerated(described, at, tokens).items():
             add_counts(expected, name, filled, weight * chance)
-    assert_shares(hmmcli.check_fit(model, data, weights=weights), observed, expected)
+    assert_shares(hmmcli.check_fit(model, data, weights=weights).records(), observed, expected)
+
+
+@pytest.mark.parametrize("has_end", [False, True])
+def test_shares_follow_each_persons_covariates(has_end):
+    rng = np.random.default_rng(3)
+    model = with_effects.random_model(rng, states=3, symbols=2, has_end=has_end)
+    people = [each for n in (4, 2, 3) for each in with_effects.draw_people(model, rng, 2, waves=n)]
+    hmmcli.save(model, "m.yaml")
+    table = write("people.csv", with_effects.as_csv(model, people))
+    observed, expected = Counter(), Counter()
+
+    def with_gaps(tokens):
+        """x0 is declared missing below."""
+        pairs = zip(tokens, person.tokens, strict=True)
+        return [f"x{token}" if real else None for token, real in pairs]
+
+    for person in people:
+        add_counts(observed, None, with_gaps(person.tokens), 1)
+        chances = {
+            tokens: sum(with_effects.all_paths(model, person._replace(tokens=tokens)).values())
+            for tokens in product(range(2), repeat=len(person.tokens))
+        }
+        for tokens, chance in chances.items():
+            add_counts(expected, None, with_gaps(tokens), chance / sum(chances.values()))
+    options = ["--id-column", "person", "--token-column", "health", "--missing", "x0"]
+    shares = command("check-fit", "m.yaml", table, *options, "--format", "json").json["shares"]
+    assert_shares(shares, observed, expected)
 
 
 def test_drawn_data_fits_its_model_and_not_another():
@@ -117,6 +145,12 @@ def test_the_table_has_the_worst_first_and_keeps_text():
         ["position", "2", "[b]", "0.0%", "50.0%", "16", "-6.3"],
         ["position", "2", "y", "100.0%", "50.0%", "16", "+6.3"],
     ]
+
+
+def test_a_paper_gets_the_same_table():
+    arguments = ["check-fit", general(), "-s", "x x", "--format"]
+    assert "| position 1 " in command(*arguments, "markdown").out
+    assert r"100.0\%" in command(*arguments, "latex").out
 
 
 def test_a_token_that_the_model_lacks_is_observed_and_never_expected():

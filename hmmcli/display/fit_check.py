@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from hmmcli.display.tables import Cell, Grid, Page, name, number, the_rest
+from hmmcli.display.tables import ROWS_A_TABLE, Cell, Grid, Page, name, number, the_rest
 from hmmcli.inference.columns import Record
 from hmmcli.inference.fit_check import POSITION, FitCheck
 
-_ROWS_A_TABLE = 2000
 _HEADERS = ("given", "symbol", "observed", "expected", "out of", "residual")
 
 
@@ -15,8 +14,8 @@ def misfit_tables(page: Page, check: FitCheck) -> Iterator[Grid]:
     headers = ("channel", *_HEADERS) if has_channels else _HEADERS
     keys = headers.index("observed")
     records = check.worst(min(page.most_rows, len(check)))
-    for first in range(0, len(records), _ROWS_A_TABLE):
-        some = records[first : first + _ROWS_A_TABLE]
+    for first in range(0, len(records), ROWS_A_TABLE):
+        some = records[first : first + ROWS_A_TABLE]
         yield Grid(
             "Worst misfits first" if first == 0 else "",
             headers,

@@ -209,7 +209,7 @@ def _comparisons(
         return Comparison(
             check=check,
             channel=channel.name,
-            given=tuple(given[row] for row in rows),
+            given=tuple(given[row] for row in rows.tolist()),
             symbols=symbols,
             observed=normalised(seen[rows, : len(symbols)]),
             expected=normalised(foreseen[rows, : len(symbols)], fallback=np.nan),

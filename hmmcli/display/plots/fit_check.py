@@ -14,7 +14,7 @@ from hmmcli.inference.fit_check import Comparison, FitCheck
 _MOST_CHANNELS = 12
 _MOST_SYMBOLS = 10  # as many as there are colours
 _MOST_PAIRS = 2000
-_NAMED_PAIRS = 5
+_WORST_MARKERS = "s^vDP"  # one for each pair that is named
 _FEW_POSITIONS = 30  # more get smaller dots
 _INCHES_A_CHANNEL = 4
 
@@ -62,14 +62,16 @@ def _draw_pairs(axes: Axes, comparison: Comparison) -> None:
     shown = _largest(np.abs(comparison.residuals).ravel(), _MOST_PAIRS)
     axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
     axes.plot(expected[shown], observed[shown], "o", color=BLUE, ms=4, alpha=0.6)
-    for rank, pair in enumerate(shown[:_NAMED_PAIRS], 1):
+    worst = []
+    names = []
+    for pair, marker in zip(shown, _WORST_MARKERS, strict=False):
         before, after = divmod(pair, len(comparison.symbols))
-        name = f"{rank}  {label(comparison.given[before])} → {label(comparison.symbols[after])}"
-        place = expected[pair], observed[pair]
-        axes.plot(*place, "o", color=ORANGE, ms=5, label=name)
-        axes.annotate(str(rank), place, xytext=(4, 3), textcoords="offset points")
-    if len(shown):
-        axes.legend(title="worst", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        names.append(f"{label(comparison.given[before])} → {label(comparison.symbols[after])}")
+        worst += axes.plot(expected[pair], observed[pair], marker, color=ORANGE, ms=8, mec="white")
+    if worst:
+        axes.legend(
+            worst, names, title="worst", loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+        )
     title = "Pairs of neighbours"
     if len(expected) > _MOST_PAIRS:
         title += f", the {_MOST_PAIRS:,} that fit worst"
