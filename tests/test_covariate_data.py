@@ -221,3 +221,14 @@ def test_shards_are_pooled(tmp_path):
     there = api.load("there.yaml").effects
     assert there.covariates == here.covariates
     assert_allclose(there.transitions, here.transitions, atol=1e-6)
+
+
+def test_the_first_channel_holds_the_covariates():
+    other = write("z.csv", "id,y1,y2,y3\nc,u,v,u\nb,v,v,\na,u,u,v\n")
+    first = write("y.csv", frame(WIDE).drop(columns="n").to_csv(index=False))
+    paths = {"y": first, "z": other}
+    data = api.read(paths, id_column="id", covariate="age", factor="sex")
+    assert data.to_pandas()["age"].astype(float).tolist() == [30, 31, 35, 40, 44, 50, 51, 52]
+    write(other, "id,y1,y2,y3\nc,u,v,u\nb,v,v,u\na,u,u,v\n")
+    with pytest.raises(api.UserError, match="ends before another channel's"):
+        api.read(paths, id_column="id", covariate="age", factor="sex")
