@@ -50,11 +50,14 @@ def enumerated(described, at, tokens):
 
 
 @pytest.mark.parametrize("gaps", [0, 0.25])
-@pytest.mark.parametrize("seed", range(25))
-def test_shares_are_those_of_enumeration(seed, gaps):
+@pytest.mark.parametrize("feature", ["wider", "second_order", "min_stay", "end"])
+@pytest.mark.parametrize("seed", range(6))
+def test_shares_are_those_of_enumeration(seed, feature, gaps):
     """With channels, a second order, stays, ends, back-off, weights and several lengths."""
     rng = np.random.default_rng(seed)
     described = random_model(rng)
+    while feature not in as_file(described):
+        described = random_model(rng)
     for name, rows in described["channels"].items():
         described["channels"][name] = {key: row for key, row in rows.items() if len(key) == 1}
     names = list(described["channels"])

@@ -67,7 +67,7 @@ def _draw_pairs(axes: Axes, comparison: Comparison) -> None:
     for pair, marker in zip(shown, _WORST_MARKERS, strict=False):
         before, after = divmod(pair, len(comparison.symbols))
         names.append(f"{label(comparison.given[before])} → {label(comparison.symbols[after])}")
-        worst += axes.plot(expected[pair], observed[pair], marker, color=ORANGE, ms=8, mec="white")
+        worst += axes.plot(expected[pair], observed[pair], marker, color=ORANGE, ms=9, mfc="none")
     if worst:
         axes.legend(
             worst, names, title="worst", loc="upper left", bbox_to_anchor=(1, 1), frameon=False
