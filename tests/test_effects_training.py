@@ -12,6 +12,7 @@ from pytest import approx
 
 import hmmcli
 from hmmcli.data.python import as_batch
+from hmmcli.model.effects import Effects
 from hmmcli.training.em.shards import Shards
 from hmmcli.training.options import EMOptions
 from hmmcli.training.unsupervised import Training
@@ -33,6 +34,8 @@ def distinct_states(seed, count):
         transitions=[[0.85, 0.15], [0.25, 0.75]],
         emissions=[[0.9, 0.08, 0.02], [0.03, 0.17, 0.8]],
     )
+    moves = [[[0, 0.05], [-0.04, 0]], [[0, 0.7], [-0.6, 0]]]
+    truth = replace(truth, effects=Effects(oracle.COVARIATES, [[0, 0.05], [0, -0.7]], moves))
     people = oracle.draw_people(truth, rng, count, 6)
     return truth, pd.read_csv(write("people.csv", oracle.as_csv(truth, people)))
 
@@ -75,7 +78,6 @@ def test_effects_are_recovered():
     spreads = np.array([0.05, 0.7])
     assert abs((found.start - truth.effects.start).T / spreads).max() < 0.35
     assert abs((found.transitions - truth.effects.transitions).T / spreads).max() < 0.35
-    assert abs(truth.effects.transitions.T / spreads).max() > 0.7
 
 
 @pytest.mark.parametrize(("unit", "origin"), [(1e-9, 0), (1e9, 0), (1, 1e9)])

@@ -69,10 +69,10 @@ CASES = [
         BOTH,
     ),
     (
-        "id,t1,t2\np,a,b\nq,b,b\n",
+        "who,t1,t2\np,a,b\nq,b,b\n",
         "",
-        "Add --id-column id --columns t1:t2",
-        "--id-column id --columns t1:t2",
+        "Add --id-column who --columns t1:t2",
+        "--id-column who --columns t1:t2",
         BOTH,
     ),
     (
