@@ -83,7 +83,10 @@ class PartCells(NamedTuple):
 
     @classmethod
     def of(cls, batch: Batch, column: str, part: str) -> "PartCells":
-        is_read = is_read_by(part, batch)
+        return cls.at(batch, column, is_read_by(part, batch))
+
+    @classmethod
+    def at(cls, batch: Batch, column: str, is_read: Flags) -> "PartCells":
         found = cls(batch, column, _column(batch, column).select(is_read), is_read)
         remedy = "Fill it in, or leave the sequence out."
         found.refuse([name == MISSING for name in found.cells.names], "has no value", remedy)
@@ -159,6 +162,23 @@ def with_design(
         limits.check_numbers(term_count * most_rows, "the design of the covariates", remedy)
         observations = observations.with_terms(np.pad(terms, ((0, 0), (0, 1))), codes)
     return observations
+
+
+def design_of_next_tokens(batch: Batch, covariates: Iterable[Covariate]) -> Floats:
+    """Term × sequence, for a further token with the same cells as the last.
+
+    The last token's own design will not do: if it is also the first, no transition has read it.
+    """
+    is_last = np.zeros(batch.offsets[-1], bool)
+    is_last[batch.offsets[1:] - 1] = True
+    terms = []
+    for covariate in covariates:
+        if covariate.part == "start":
+            terms.append(np.zeros((len(covariate.terms), len(batch))))
+        else:
+            read = PartCells.at(batch, covariate.column, is_last)
+            terms.append(_terms(read, covariate)[:, read.cells.codes])
+    return np.vstack(terms)
 
 
 def _terms(read: PartCells, covariate: Covariate) -> Floats:

@@ -6,13 +6,15 @@ from functools import cache
 
 import numpy as np
 
-from hmmcli.arrays import Floats, index_type
+from hmmcli.arrays import Floats, Ints, index_type
+from hmmcli.data.covariates import design_of_next_tokens
 from hmmcli.data.encoding import Encoded, encode
 from hmmcli.data.observations import as_context
+from hmmcli.data.patterns import Patterns
 from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import Batch, Coded
 from hmmcli.engine.forward import filtered
-from hmmcli.engine.problem import Evidence, Problem, RowSequences
+from hmmcli.engine.problem import Chain, Evidence, Problem, RowSequences, Variants
 from hmmcli.errors import check_range, counted
 from hmmcli.inference.columns import ByName, Columns, Record, values_of
 from hmmcli.inference.next_symbols import NextSymbol, Ranking, likeliest_steps
@@ -123,7 +125,7 @@ def predict(
     now = filtered(problem)  # sequence × node, at the last token
     ends = np.minimum(now @ problem.chain.end, 1) if model.has_end else np.zeros(len(now))
     # P(the sequence goes on, and to this state)
-    ahead = folded(model, filtered(_one_token_on(problem))) * (1 - ends[:, None])
+    ahead = folded(model, filtered(_one_token_on(encoded, problem))) * (1 - ends[:, None])
 
     rankings = _next_steps(encoded, ahead, top)
     for ranking, end in zip(rankings, ends.tolist(), strict=True):
@@ -137,17 +139,17 @@ def predict(
     return Prediction(encoded, rankings, states)
 
 
-def _one_token_on(problem: Problem) -> Problem:
-    """With a missing token after each sequence, under the same variant as its last."""
+def _one_token_on(encoded: Encoded, problem: Problem) -> Problem:
+    """With a missing token after each sequence, under the same covariates as its last."""
     evidence = problem.evidence
     sequences = problem.sequences
     states, first_new_row = evidence.table.shape
     variants = problem.variants
-    new_row_of_sequence = np.zeros(len(sequences), np.intp)
+    new_row_of_sequence: Ints = np.zeros(len(sequences), np.intp)
     if variants is not None:
-        last_variants = variants.of_row[sequences.rows[sequences.offsets[1:] - 1]]
-        needed, new_row_of_sequence = np.unique(last_variants, return_inverse=True)
-        variants = variants._replace(of_row=np.append(variants.of_row, needed))
+        of_next = _variants_of_next_tokens(encoded, problem.chain)
+        new_row_of_sequence = of_next.of_row
+        variants = _with_a_row_for_each(variants, of_next)
     new_rows = int(new_row_of_sequence.max()) + 1
 
     certain = 0.0 if evidence.in_logs else 1.0
@@ -157,6 +159,23 @@ def _one_token_on(problem: Problem) -> Problem:
     longer = RowSequences(rows, sequences.offsets + np.arange(len(sequences.offsets)))
     evidence = Evidence(table, evidence.in_logs)
     return replace(problem, evidence=evidence, sequences=longer, variants=variants)
+
+
+def _variants_of_next_tokens(encoded: Encoded, chain: Chain) -> Variants:
+    """With a row for each sequence."""
+    effects = encoded.model.effects
+    assert effects is not None
+    design = design_of_next_tokens(encoded.batch, effects.covariates)
+    return Patterns(design, chain.size).variants(chain, effects)
+
+
+def _with_a_row_for_each(variants: Variants, added: Variants) -> Variants:
+    numbers = len(variants.start) + np.arange(len(added.start))
+    return Variants(
+        of_row=np.append(variants.of_row, numbers),
+        start=np.vstack([variants.start, added.start]),
+        transitions=np.vstack([variants.transitions, added.transitions]),
+    )
 
 
 def _next_steps(encoded: Encoded, ahead: Floats, top: int) -> list[Ranking]:

@@ -94,9 +94,6 @@ def _from_labels(files: Files, vocabulary: Vocabulary, options: EMOptions, notif
         )
     labelled = [batch for some in files.collect(_labelled) for batch in some]
     if options.init is not None:
-        if options.init.effects is not None:
-            problem = "labels cannot be counted into a tagger that has effects"
-            raise UserError(problem, "Train a new one on all the data.")
         given = _given(options.init, files, options)
         return add_by_counting(given, labelled, vocabulary, options.missing, options.freeze, notify)
     counting = Counting(
