@@ -69,6 +69,7 @@ def test_every_option_is_documented_and_every_example_in_help_runs(name):
 def test_the_model_in_the_docs_loads_and_every_limit_is_stated():
     page = (ROOT / "docs" / "formats.md").read_text()
     models = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
+    models = [model for model in models if "effects:" not in model]  # see test_effects_files.py
     examples = ("walk", 0.3), ("dogs bark", 7.525e-7), ("C G", 0.075225)
     for model, (tokens, chance) in zip(models, examples, strict=True):
         (row,) = hmmcli("evaluate", write("m.yaml", model), "-s", tokens).rows

@@ -2,10 +2,12 @@
 
 import dataclasses
 import pickle
+import re
 
 import numpy as np
 import pytest
 import yaml
+from conftest import ROOT
 
 import hmmcli
 from hmmcli.model.effects import Covariate, Effects
@@ -45,6 +47,13 @@ def test_a_typed_file_gives_its_effects(tmp_path):
         start=[[0, -0.4]],
         transitions=[[[0, 0.05], [-0.02, 0]]],
     )
+
+
+def test_the_docs_show_this_model(tmp_path):
+    page = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
+    (documented,) = (block for block in blocks if "effects:" in block)
+    assert loaded(tmp_path, documented) == loaded(tmp_path)
 
 
 @pytest.mark.parametrize("name", ["saved.yaml", "saved.npz"])
