@@ -60,7 +60,7 @@ class EMOptions:
     order: Order = None
     end: End = False
     covariate: Annotated[
-        Collection[str],
+        Collection[str] | None,
         Option(
             "A column of numbers that shifts the start and the transitions. "
             "start:NAME or transitions:NAME shifts one. Repeatable.",
@@ -68,16 +68,16 @@ class EMOptions:
             metavar="NAME",
             typed_as=list[str],
         ),
-    ] = ()
+    ] = None
     factor: Annotated[
-        Collection[str],
+        Collection[str] | None,
         Option(
             "Likewise, a column of categories. Repeatable.",
             heading="Model",
             metavar="NAME",
             typed_as=list[str],
         ),
-    ] = ()
+    ] = None
     restarts: Annotated[
         int | None,
         Option(
@@ -148,7 +148,7 @@ class EMOptions:
 
     @property
     def covariates(self) -> tuple[CovariateRequest, ...]:
-        return requests_of(self.covariate, self.factor)
+        return requests_of(self.covariate or (), self.factor or ())
 
     @property
     def is_search(self) -> bool:
