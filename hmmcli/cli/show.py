@@ -30,7 +30,7 @@ def show(
             "--output",
             "-o",
             metavar="FILE",
-            help="Convert to .yaml or .npz, draw as .dot, or describe in .tsv, .csv or .json.",
+            help="Convert to .yaml or .npz, draw as .dot, or describe in .md, .tex, .tsv or .json.",
         ),
     ] = None,
     output_format: Annotated[str | None, format_option(_FORMATS, "table")] = None,

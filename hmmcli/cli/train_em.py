@@ -19,7 +19,6 @@ from hmmcli.cli.options import (
     PlotPath,
     Runtime,
     Trace,
-    TrainedPath,
     check_outputs,
     option,
 )
@@ -42,7 +41,15 @@ from hmmcli.training.unsupervised import Training
 def train_em(
     *,
     invocation: typer.Context,
-    output: TrainedPath,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="MODEL",
+            help="Save the model here: YAML, or .npz. Required, except with --trace.",
+        ),
+    ] = None,
     typed: TypedEMOptions,
     held_out: Annotated[
         str | None,
@@ -93,36 +100,35 @@ def train_em(
     )
     others = [] if held_out is None else read_all(held_out, replace(reading, among_several=True))
     reading = replace(reading, for_training=True)
-    checkpoint = Checkpoint(
-        output,
-        init=typed["init"],
-        arguments=invocation.obj,
-        accelerated=options.accelerated,
-        notify=runtime.note,
-    )
+    checkpoint = None
+    if output is not None:
+        checkpoint = Checkpoint(
+            output,
+            init=typed["init"],
+            arguments=invocation.obj,
+            accelerated=options.accelerated,
+            notify=runtime.note,
+        )
     with _files(source, reading, scheduler, runtime) as files:
         training = Training(files, options, others, runtime.note)
-        check_room(output, training.models[-1])
+        if output is not None:
+            check_room(output, training.models[-1])
         symbols = training.symbol_extremes()  # while the cluster, if any, is still there
-        if trace:
-            from hmmcli.display.trace import update_tables
-            from hmmcli.training.working import first_update
-
-            destination.draw(lambda _: update_tables(first_update(training)))
+        working = em_report.trace_update(destination, training) if trace else None
         try:
             fit = _watched(training, checkpoint, runtime)
             unfinished = require_convergence and fit.stopped is not Stop.CONVERGED
-            if not unfinished:
+            if output is not None and checkpoint and not unfinished:
                 save(fit.model, output)
                 checkpoint.discard()
         except (Signalled, UserError, MemoryError) as stop:
-            rescued = _rescue(training, checkpoint)
+            rescued = _rescue(training, checkpoint) if checkpoint else None
             if rescued and isinstance(stop, Signalled):
-                em_report.report(destination, rescued, training.corpus, symbols)
+                em_report.report(destination, rescued, training.corpus, symbols, working)
             raise
-    advice = checkpoint.keep(fit.model) if unfinished else ""
-    summary = em_report.report(destination, fit, training.corpus, symbols)
-    if not unfinished:
+    advice = checkpoint.keep(fit.model) if checkpoint and unfinished else ""
+    summary = em_report.report(destination, fit, training.corpus, symbols, working)
+    if output is not None and not unfinished:
         summary["saved as"] = output
     runtime.show(em_report.tables(fit, summary))
     if not runtime.quiet:  # finding them takes time
@@ -160,14 +166,14 @@ def _files(
         yield files
 
 
-def _watched(training: Training, checkpoint: Checkpoint, runtime: Runtime) -> Fit:
+def _watched(training: Training, checkpoint: Checkpoint | None, runtime: Runtime) -> Fit:
     monitor = Monitor(training.corpus.length)
 
     def watch(run: Run) -> None:
         line = monitor.see(run)
         if line and not error_console().is_terminal:
             runtime.note(line)
-        if checkpoint.is_due and (best := training.best_so_far()):
+        if checkpoint and checkpoint.is_due and (best := training.best_so_far()):
             checkpoint.offer(best.model)
 
     with live(monitor.render, enabled=not runtime.quiet):

@@ -58,7 +58,9 @@ def train_supervised(
     batches = list(source.batches(reading, runtime, label="Reading"))
     counted = check_and_count(batches, options, runtime.note)
     save(counted.model, output)
-    if report.format != "table":
+    if report.markup:
+        report.draw(lambda _: summaries.summary(counted.summary()))
+    elif report.format != "table":
         states = counted.states()
         report.write_report({"states": states, "summary": counted.summary()}, table_of(states))
     runtime.show(summaries.summary(counted.summary() | {"saved as": output}))

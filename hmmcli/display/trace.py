@@ -19,8 +19,8 @@ from hmmcli.display.tables import (
 )
 from hmmcli.engine.textbook import ForwardBackward, ViterbiTables
 from hmmcli.inference.columns import probability
-from hmmcli.model import WIDER, Key, Model
-from hmmcli.model.rows import named_rows
+from hmmcli.model import Key, Model
+from hmmcli.model.rows import named_tables
 
 if TYPE_CHECKING:
     from hmmcli.training.working import Update
@@ -105,13 +105,7 @@ def update_tables(update: "Update") -> Iterator[Printable]:
 
 
 def _grids(model: Model, by_table: Mapping[Key, Floats], *, is_counts: bool) -> Iterator[Grid]:
-    for key in model.tables:
-        if key == WIDER or key not in by_table:
-            continue
-        numbers = by_table[key]
-        found = named_rows(model, key, numbers, range(len(model.states)), most=len(numbers))
-        if not found.names:
-            continue
+    for key, found in named_tables(model, by_table):
         matrix = found.table.matrix(found.shown)
         is_narrow = len(found.columns) <= _MOST_COLUMNS_WITH_EMPTY_ONES
         used = np.flatnonzero(matrix.any(axis=0) | is_narrow)

@@ -36,9 +36,9 @@ def _log(title: str, rows: Sequence[Iteration], caption: str = "") -> Grid:
     )
 
 
-def convergence(history: Sequence[Iteration]) -> Grid:
-    """Thinned to a screenful, most densely at the start, where most happens."""
-    if len(history) <= _LOG_ROWS + 1:
+def convergence(history: Sequence[Iteration], *, is_whole: bool) -> Grid:
+    """Unless whole, thinned to a screenful, most densely at the start, where most happens."""
+    if is_whole or len(history) <= _LOG_ROWS + 1:
         return _log("Convergence", history)
     spaced = np.geomspace(1, len(history), _LOG_ROWS).round().astype(int)
     kept = [history[at - 1] for at in np.unique(spaced)]

@@ -1,12 +1,12 @@
 """A model's tables as named rows, for people to read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from hmmcli.arrays import Floats, Ints
-from hmmcli.model import Key, Model
+from hmmcli.model import WIDER, Key, Model
 from hmmcli.model.tables import Table
 
 END = "<end>"
@@ -46,6 +46,17 @@ def named_rows(
         shown=shown,
         hidden=len(wanted) - len(shown),
     )
+
+
+def named_tables(model: Model, by_table: Mapping[Key, Floats]) -> Iterator[tuple[Key, NamedRows]]:
+    """Every row of each table that has numbers here."""
+    for key in model.tables:
+        if key == WIDER or key not in by_table:
+            continue
+        numbers = by_table[key]
+        found = named_rows(model, key, numbers, range(len(model.states)), most=len(numbers))
+        if found.names:
+            yield key, found
 
 
 def _title(model: Model, key: Key) -> str:

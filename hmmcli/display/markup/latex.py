@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rich.cells import cell_len
 
@@ -65,9 +66,14 @@ def paragraph(text: str) -> str:
 
 def tables(grid: Grid) -> Iterator[str]:
     """A table that is too wide for the page comes in parts, as on a terminal."""
-    parts, widths = grid.fitted(_LINE_WIDTH)
+    in_full = replace(
+        grid,
+        headers=[unshortened(cell) for cell in grid.headers],
+        rows=[[unshortened(cell) for cell in row] for row in grid.rows],
+    )
+    parts, widths = in_full.fitted(_LINE_WIDTH)
     for columns in parts:
-        alignment = "".join(_alignment(grid, at, widths[at]) for at in columns)
+        alignment = "".join(_alignment(in_full, at, widths[at]) for at in columns)
         title = grid.title if columns is parts[0] else ""
         yield "\n".join(_table(grid, columns, alignment, title))
 
@@ -75,7 +81,7 @@ def tables(grid: Grid) -> Iterator[str]:
 def _alignment(grid: Grid, column: int, width: int) -> str:
     if column not in grid.left:
         return "r"
-    if any(cell_len(unshortened(row[column])) > width for row in grid.rows):
+    if any(cell_len(str(row[column])) > width for row in grid.rows):
         return f"p{{{width * _DIGIT_WIDTH:g}em}}"  # wraps
     return "l"
 

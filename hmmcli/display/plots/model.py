@@ -21,6 +21,7 @@ _MOST_CHANNELS = 24
 _LEAST_SYMBOLS = 6  # of each channel, however many there are
 _MOST_NUMBERED_COLUMNS = 25  # in all the maps, with the gaps between them
 _LEAST_SHARE = 1e-6  # so that the symbols of a state that dies out are still ranked
+_DECIMALS = 3
 _DARK = 0.4  # the probability above which a cell needs white ink
 
 
@@ -89,6 +90,6 @@ def _draw(axes: Axes, heat_map: _HeatMap, rows: list[str], *, is_numbered: bool)
     if not is_numbered:
         return
     for (row, column), value in np.ndenumerate(values):
-        text = f"{value:.3g}" if value > 1e-3 else f"{value:.1g}"
+        text = f"{round(value, _DECIMALS):g}"
         ink = "white" if value > _DARK else "black"
         axes.text(column, row, text, ha="center", va="center", color=ink, size=8)

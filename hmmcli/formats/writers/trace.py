@@ -11,8 +11,8 @@ from hmmcli.data.sequences import Batch
 from hmmcli.engine.textbook import ForwardBackward, ViterbiTables
 from hmmcli.inference.columns import Columns, Record
 from hmmcli.inference.working import working
-from hmmcli.model import WIDER, Key, Model
-from hmmcli.model.rows import named_rows
+from hmmcli.model import Key, Model
+from hmmcli.model.rows import named_tables
 
 if TYPE_CHECKING:
     from hmmcli.inference.evaluation import Evaluation
@@ -83,11 +83,7 @@ def update_record(update: "Update") -> Record:
 
 def _tables(model: Model, by_table: Mapping[Key, Floats]) -> list[Record]:
     records = []
-    for key in model.tables:
-        if key == WIDER or key not in by_table:
-            continue
-        numbers = by_table[key]
-        found = named_rows(model, key, numbers, range(len(model.states)), most=len(numbers))
+    for _, found in named_tables(model, by_table):
         records.append(
             {
                 "table": found.title,
