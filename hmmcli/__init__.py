@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from hmmcli.model.making import make_model as make_model
     from hmmcli.training.fit import Fit as Fit
     from hmmcli.training.supervised.train import train_supervised as train_supervised
+    from hmmcli.training.uncertainty.estimation import estimates as estimates
+    from hmmcli.training.uncertainty.result import Estimates as Estimates
     from hmmcli.training.unsupervised import train_em as train_em
 
 __version__ = "0.3.0"
@@ -64,6 +66,8 @@ _HOMES = {
     "plot": "display.plotting",
     "train_supervised": "training.supervised.train",
     "train_em": "training.unsupervised",
+    "estimates": "training.uncertainty.estimation",
+    "Estimates": "training.uncertainty.result",
     "Evaluation": "inference.evaluation",
     "Decoding": "inference.paths",
     "Prediction": "inference.prediction",

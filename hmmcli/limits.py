@@ -21,6 +21,8 @@ TABLE_CELLS = 500_000_000  # tokens × (states or paths), for options that keep 
 SAMPLE_LENGTH = 100_000_000
 CATEGORIES = 200  # of one covariate
 RESTARTS = 10_000
+RESAMPLES = 100_000
+PARAMETERS_WITH_ERRORS = 2000  # each takes two passes over the data, and a row of a square matrix
 BINS = 10_000  # that training makes for one channel
 
 
@@ -54,6 +56,13 @@ def check_numbers(count: int, what: str, remedy: str, where: str = "") -> None:
     if count > MODEL_NUMBERS:
         problem = f"{what} needs {count:,} numbers, more than the limit of {MODEL_NUMBERS:,}"
         raise UserError(problem, remedy, where)
+
+
+def check_parameters_with_errors(count: int) -> None:
+    if count > PARAMETERS_WITH_ERRORS:
+        problem = f"standard errors take up to {PARAMETERS_WITH_ERRORS:,} free parameters"
+        remedy = "Fix or tie some entries, or leave out the data to list the estimates alone."
+        raise UserError(f"{problem}, and this model has {count:,}", remedy)
 
 
 def check_fit_size(states: int, symbols: int) -> None:

@@ -16,6 +16,7 @@ COMMANDS = (
     "classify",
     "train-supervised",
     "train-em",
+    "estimates",
     "check-fit",
     "predict",
     "sample",

@@ -4,7 +4,7 @@ import os
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import typer
 
@@ -33,6 +33,8 @@ UnknownPolicy = Annotated[
 
 @dataclass
 class Input:
+    is_required: ClassVar[bool] = True
+
     data: Annotated[
         list[str] | None,
         typer.Argument(metavar="DATA", help="Sequence files, or - for standard input."),
@@ -118,7 +120,7 @@ class Input:
             self.paths.append(self.labels)
         self.missing_tokens = tuple(self.missing or ())
         self.is_live = not all(map(os.path.isfile, self._data_paths))  # a pipe may keep us waiting
-        if not self.sources:
+        if self.is_required and not self.sources:
             raise UserError(
                 "no sequences were given", 'Name a file, use - for standard input, or -s "a b c".'
             )

@@ -43,12 +43,17 @@ def as_batch(
     In data that `is_for_bins`, an array of integers holds measurements, and not positions.
     `covariates` are columns to read from a DataFrame, beside those of the model.
     """
-    if model is not None and not isinstance(model, Model):
-        raise UserError("this is not a model", "Read one from its file with hmmcli.load.")
+    if model is not None:
+        check_model(model)
     batch = _batch(data, model, covariates, is_for_bins=is_for_bins)
     if labels is not None:
         batch = replace(batch, labels=_labels(labels, batch, model))
     return batch if weights is None else replace(batch, weights=_weights(weights, len(batch)))
+
+
+def check_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise UserError("this is not a model", "Read one from its file with hmmcli.load.")
 
 
 def _batch(

@@ -40,8 +40,8 @@ def named_rows(
     shown = wanted[:most]
     return NamedRows(
         title=_title(model, key),
-        names=_row_names(model, key, shown),
-        columns=_column_names(model, key),
+        names=row_names(model, key, shown),
+        columns=column_names(model, key),
         table=table.with_numbers(numbers),
         shown=shown,
         hidden=len(wanted) - len(shown),
@@ -73,7 +73,7 @@ def _title(model: Model, key: Key) -> str:
     return f"{title}, without a context" if channel.context else title
 
 
-def _row_names(model: Model, key: Key, rows: Ints) -> list[str]:
+def row_names(model: Model, key: Key, rows: Ints) -> list[str]:
     if not key.is_by_state:
         return [key.part]
     cells = model.tables[key].cells
@@ -90,7 +90,7 @@ def _row_names(model: Model, key: Key, rows: Ints) -> list[str]:
     ]
 
 
-def _column_names(model: Model, key: Key) -> list[str]:
+def column_names(model: Model, key: Key) -> list[str]:
     shape = model.tables[key].shape
     channel = model.channels[key.channel]
     outcomes = [*model.states, END] if key.is_over_states else [*channel.symbols, *channel.classes]

@@ -48,15 +48,18 @@ class Updates:
             self._regressions.update(new, point.vector, point.counts, added)
         return self._floor.applied(point.vector, new)
 
-    def gradient(self, vector: Floats, counts: Counts) -> Floats:
+    def gradient(self, vector: Floats, counts: Counts, added: Floats | None = None) -> Floats:
         """Of the log-likelihood, by the log of each movable entry, with its row kept summing to 1.
 
         It is the entry's count less its share of the row's. Tied entries have their pooled one.
+        With `added` counts, it takes in the log of their prior.
         """
         parameters = self.parameters
         entries = counts.entries
         if self._regressions:
             entries = self._regressions.effective_counts(vector, counts)
+        if added is not None:
+            entries = entries + added
         entries = parameters.pooled(entries) * parameters.is_movable
         movable = vector * parameters.is_movable
         return entries - divided(movable, parameters.totals(movable)) * parameters.totals(entries)

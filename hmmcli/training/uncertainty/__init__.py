@@ -1,0 +1,1 @@
+"""How far the data pins down a fitted model: standard errors and intervals."""
