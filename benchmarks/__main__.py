@@ -20,6 +20,7 @@ SECTIONS = (
     "scaling",
     "accuracy",
     "search",
+    "inference",
     "cluster",
 )
 NEED_DATA = ("real", "accuracy", "search")

@@ -77,10 +77,10 @@ def described(kind):
         channels["q"] = {("A",): two(Q, 0.25), ("B",): two(Q, 0.7)}
     if kind == "tied":
         model["states"] = ["A", "B", "C"]
-        model["start"] = two("AB", 0.6, C=0.0)
+        model["start"] = two("AB", 0.3, C=0.4)
         moves["A",] = two("AB", 0.6, C=0.0)
         moves["B",] = two("BC", 0.3, A=0.0)
-        moves["C",] = two("CA", 0.7, B=0.0)
+        moves["C",] = two("CB", 0.85, A=0.0)
         for rows in channels.values():
             rows["C",] = rows["A",]
         more["tied"] = [["A", "C"]]
@@ -172,7 +172,7 @@ def test_a_weight_that_says_nothing_changes_nothing():
 
 def drawn(count=400, length=8, seed=1):
     emissions = [[0.7, 0.2, 0.1], [0.1, 0.2, 0.7]]
-    truth = hmmcli.make_model("AB", "xyz", [0.6, 0.4], [[0.85, 0.15], [0.2, 0.8]], emissions)
+    truth = hmmcli.make_model("AB", "xyz", [0.6, 0.4], [[0.93, 0.07], [0.1, 0.9]], emissions)
     return hmmcli.sample(truth, count=count, length=length, seed=seed)[0]
 
 
@@ -222,12 +222,12 @@ def test_weights_are_frequencies():
 
 @pytest.mark.parametrize("left", [1e-7, 1e-30, 1e-300])
 def test_an_entry_at_the_boundary_has_no_error_and_spoils_no_other(left):
-    # A change is the only evidence for B → A, and this data has fewer than noise would make.
     def model(back):
         moves = [[0.8, 0.2], [back, 1 - back]]
         return hmmcli.make_model("AB", "xy", [0.7, 0.3], moves, [[0.9, 0.1], [0.2, 0.8]])
 
     data = hmmcli.sample(model(0), count=500, length=6, seed=3)[0]
+    # Without what looks most like a return, the best chance of B → A is 0.
     data = [each for each in data if each[-2:] != ["x", "x"] or each[:3] != ["y"] * 3]
     zero = hmmcli.train_em(data, init=model(0), tol=1e-13).model
     near = zero.replace(transitions=[zero.transitions[0], [left, 1 - left]])
