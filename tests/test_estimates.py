@@ -220,8 +220,11 @@ def test_weights_are_frequencies():
         assert weighted.standard_error == approx(copied.standard_error, rel=1e-6)
 
 
-@pytest.mark.parametrize("left", [1e-7, 1e-30, 1e-300])
-def test_an_entry_at_the_boundary_has_no_error_and_spoils_no_other(left):
+@pytest.mark.parametrize(("left", "updates"), [(1e-6, 1), (1e-6, 500), (1e-300, 500)])
+def test_an_entry_at_the_boundary_has_no_error_and_spoils_no_other(left, updates, monkeypatch):
+    """With one update, it is still on its way there."""
+    monkeypatch.setattr("hmmcli.training.uncertainty.maximum._MOST_UPDATES", updates)
+
     def model(back):
         moves = [[0.8, 0.2], [back, 1 - back]]
         return hmmcli.make_model("AB", "xy", [0.7, 0.3], moves, [[0.9, 0.1], [0.2, 0.8]])
