@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -10,7 +11,7 @@ from jieba import finalseg
 from seqeval.metrics import f1_score
 
 from benchmarks.harness import best_time, heading, hmmcli, ratio, row, script
-from hmmcli import read
+from hmmcli import load, read
 
 TAGGING = {
     "CoNLL-2000 parts of speech": (
@@ -103,6 +104,57 @@ def _few_labels(data):
         row(name, *(f"{100 * score:.2f}" for score in scores))
 
 
+def _extents(parts):
+    """Where each part starts and ends, counting all but white space."""
+    lengths = (len("".join(part.split())) for part in parts)
+    return set(pairwise([0, *accumulate(lengths)]))
+
+
+def _recall_and_precision(true, found):
+    right = len(true & found)
+    return f"{100 * right / len(true):.2f}", f"{100 * right / len(found):.2f}"
+
+
+def _prose(data):
+    heading(
+        "Prose: EWT's test text under a tagger from its dev file, %",
+        "read as",
+        "true tokens found",
+        "tokens right",
+        "true sentence ends found",
+        "ends right",
+    )
+    train, test = (data / f"tagging/en_ewt-ud-{part}.conllu" for part in ("dev", "test"))
+    hmmcli("train-supervised", train, "-o", "model.yaml")
+    model = load("model.yaml")
+    lines = []
+    paragraphs = []
+    for key, text in re.findall(r"(?m)^# (newpar|text = )(.*)", test.read_text("utf-8")):
+        if key == "newpar":
+            paragraphs.append("\n\n")
+        else:
+            lines.append(f"{text}\n")
+            paragraphs.append(f"{text} ")
+
+    def tokens_and_ends(sentences):
+        tokens = _extents(token for sentence in sentences for token in sentence)
+        return tokens, {end for _, end in _extents(map("".join, sentences))}
+
+    true_tokens, true_ends = tokens_and_ends(read(test))
+    for name, parts, input_format in (
+        ("`tokens`, a sentence a line", lines, "tokens"),
+        ("`text`, a sentence a line", lines, "text"),
+        ("`text`, in paragraphs", paragraphs, "text"),
+    ):
+        Path("prose.txt").write_text("".join(parts), encoding="utf-8")
+        tokens, ends = tokens_and_ends(read("prose.txt", model, input_format=input_format))
+        row(
+            name,
+            *_recall_and_precision(true_tokens, tokens),
+            *_recall_and_precision(true_ends, ends),
+        )
+
+
 def _spans(data):
     heading("Spans, F1 in %", "train → test", "hmmcli", "beside it")
     train, test = (data / f"segmentation/gsdsimp-{part}.txt" for part in ("dev", "test"))
@@ -175,7 +227,7 @@ def _classes(events):
 
 
 def main(options):
-    for section in _tagging, _few_labels, _spans, _islands:
+    for section in _tagging, _few_labels, _prose, _spans, _islands:
         section(options.data)
     _classes(options.data / "events")
     heading("A gate on the HDFS logs", "split", "gate", "abnormal caught", "held-out normal failed")

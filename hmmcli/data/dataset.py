@@ -117,7 +117,8 @@ class Sequences(Sequence[list[Any]]):
         """A row for each token.
 
         The columns are `id`, `position` from 1, and `token` or each channel's name; then `label`,
-        `weight`, `class` and the covariates, for those that were read.
+        `weight`, `class` and the covariates, for those that were read. Prose has `char_start`
+        and `char_end`, which slice the token out of the file's text.
         """
         require_pandas()
         import pandas
@@ -134,6 +135,8 @@ class Sequences(Sequence[list[Any]]):
         names = batch.channel_names if len(batch.channels) > 1 else ("token",)
         for name, channel in zip(names, batch.channels, strict=True):
             columns.append((name, _names(channel, MISSING)))
+        if batch.extents is not None:
+            columns += zip(("char_start", "char_end"), batch.extents.T, strict=True)
         if batch.labels is not None:
             columns.append(("label", _names(batch.labels, UNLABELLED)))
         if batch.weights is not None:

@@ -24,6 +24,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
         return None if arrays[0] is None else np.concatenate([*map(np.add, arrays, starts)])
 
     weights = chained("weights")
+    extents = [batch.extents for batch in batches if batch.extents is not None]
     return replace(
         batches[0],
         channels=[concatenated(each) for each in zip(*(b.channels for b in batches), strict=True)],
@@ -36,6 +37,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
         covariates=joined_covariates(batches),
         weights=None if weights is None else np.array(weights),
         spaces=moved([batch.spaces for batch in batches]),
+        extents=np.concatenate(extents) if extents else None,
         classes=chained("classes"),
         names=chained("names"),
         notes=chained("notes"),
@@ -71,6 +73,7 @@ def taken(batch: Batch, chosen: Ints) -> Batch:
         classes=of_chosen(batch.classes),
         names=of_chosen(batch.names),
         spaces=None if batch.spaces is None else np.flatnonzero(np.isin(positions, batch.spaces)),
+        extents=None if batch.extents is None else batch.extents[positions],
         notes=[],
         echo=None,
         sheet=None,

@@ -168,6 +168,7 @@ class Batch:
     columns: dict[str, tuple[str, ...]] = field(default_factory=dict)  # for a model to remember
     names: Sequence[str] | None = None  # the sequences' own; "" where one has none
     spaces: Ints | None = None  # among characters, the positions that follow white space
+    extents: Ints | None = None  # of prose, token × 2: the offsets of its start and its end
     echo: Echo | None = None
     sheet: Sheet | None = None
     notes: list[str] = field(default_factory=list)
@@ -248,6 +249,7 @@ class Batch:
             classes=None if self.classes is None else self.classes[first:stop],
             names=None if self.names is None else self.names[first:stop],
             spaces=spaces,
+            extents=None if self.extents is None else self.extents[part],
             tokens_before=self.tokens_before + start,
             notes=[],
             echo=None,

@@ -94,7 +94,8 @@ def read(
         settle what the other keywords leave open.
     input_format
         "tokens", "chars", "tagged", "columns", "conllu", "segmented", "fasta", "csv", "jsonl" or
-        "chromhmm". By default, the extension says.
+        "chromhmm"; or "text", for prose that is to be split as the words of `model` suggest.
+        By default, the extension says.
     encoding
         Of the file's text.
     token_column

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hmmcli.alphabets import spans
+from hmmcli.arrays import Ints
 from hmmcli.data.sequences import Batch, Coded
 from hmmcli.errors import UserError, counted, listed
 from hmmcli.inference.columns import Columns
@@ -34,14 +35,27 @@ class Spans(Result):
         states = self.decoding.named()
         starts, stops = spans.find_spans(*states, batch.offsets)
         owners = batch.offsets.searchsorted(starts, "right") - 1
-        tokens = batch.channels[0].texts()
-        are_characters = self.decoding.encoded.model.reads_characters or batch.format == "chars"
-        between = "" if are_characters else " "
-        bounds = zip(starts.tolist(), stops.tolist(), strict=True)
-        yield {
+        table: Columns = {
             "id": Coded(batch.ids, owners),
             "start": starts - batch.offsets[owners] + 1,
             "end": stops - batch.offsets[owners],
             "type": Coded(list(map(spans.type_of, states.names)), states.codes[starts]),
-            "text": [between.join(tokens[start:stop]) for start, stop in bounds],
+            "text": self._texts(starts, stops),
         }
+        if batch.extents is not None:
+            table["char_start"] = batch.extents[starts, 0]
+            table["char_end"] = batch.extents[stops - 1, 1]
+        yield table
+
+    def _texts(self, starts: Ints, stops: Ints) -> list[str]:
+        batch = self.batch
+        tokens = batch.channels[0].texts()
+        bounds = zip(starts.tolist(), stops.tolist(), strict=True)
+        if batch.extents is not None:  # prose has a space only where its writer left one
+            precedes_gap = batch.extents[1:, 0] > batch.extents[:-1, 1]
+            for at in precedes_gap.nonzero()[0].tolist():
+                tokens[at] += " "
+            return ["".join(tokens[start:stop]).rstrip() for start, stop in bounds]
+        are_characters = self.decoding.encoded.model.reads_characters or batch.format == "chars"
+        between = "" if are_characters else " "
+        return [between.join(tokens[start:stop]) for start, stop in bounds]

@@ -38,6 +38,7 @@ _PROTEIN_EXTENSION = ".faa"
 _MODULE_OF_FORMAT = {
     "tokens": "words",
     "tagged": "words",
+    "text": "prose",
     "chars": "characters",
     "segmented": "characters",
     "fasta": "fasta",
@@ -59,7 +60,7 @@ _FORMATS_OF_OPTION = {
     "labels": ("fasta",),
     "bin_size": ("chromhmm",),
 }
-_FORMATS_WITHOUT_LABELS = ("tokens", "chars", "chromhmm", "fasta")
+_FORMATS_WITHOUT_LABELS = ("tokens", "text", "chars", "chromhmm", "fasta")
 
 
 class Inline(NamedTuple):
@@ -172,6 +173,8 @@ def _read_one(
         batch.is_format_assumed = is_format_assumed
         batch.among_several = options.among_several
         batch.protein = is_protein
+        if is_format_assumed and not found_any:
+            batch.notes += plain_text.notes_on_prose(batch, options)
         # A wide table's empty rows may have tokens in another channel's file.
         if len(batch) or (is_channel and batch.sheet is not None):
             found_any = True
@@ -191,7 +194,14 @@ def _source(
         )
     # Only a model can answer a sequence before the rest have come.
     live = options.has_model and not is_channel
-    chunks = read_chunks(data, options.encoding, on_read=on_read, folder=options.folder, live=live)
+    chunks = read_chunks(
+        data,
+        options.encoding,
+        on_read=on_read,
+        folder=options.folder,
+        live=live,
+        keeps_offsets=options.input_format is InputFormat.TEXT,
+    )
     return Source(display_name(data), chunks, options, is_channel=is_channel)
 
 
@@ -247,7 +257,7 @@ def _batches(
 
 def _check_options(source: Source, input_format: InputFormat) -> None:
     options = source.options
-    if options.may_be_raw and input_format in ("tokens", "chars"):
+    if options.may_be_raw and input_format in ("tokens", "text", "chars"):
         return
     for option, formats in _FORMATS_OF_OPTION.items():
         if options.gives(option) and input_format not in formats:

@@ -16,6 +16,7 @@ REPEATABLE = ("token_column", "id_column", "time_column")
 
 class InputFormat(StrEnum):
     TOKENS = "tokens"
+    TEXT = "text"
     CHARS = "chars"
     TAGGED = "tagged"
     COLUMNS = "columns"

@@ -4,14 +4,18 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from hmmcli.data.sequences import UNLABELLED
-from hmmcli.formats.readers.options import InputFormat
+from hmmcli.data.sequences import UNLABELLED, Batch
+from hmmcli.errors import quoted
+from hmmcli.formats.readers.options import InputFormat, ReadOptions
 from hmmcli.formats.readers.source import Source, after_last_line
 from hmmcli.formats.readers.suspicions import Opening, looks_tagged, suspect_format
 from hmmcli.formats.readers.text import BREAK
 
 _LOOKED_AT = 20_000  # characters
 _ENOUGH_LINES = 20  # to judge a stream that has not ended
+_TOKENS_LOOKED_AT = 4000
+_LEAST_SHARE_PUNCTUATED = 0.02  # of the tokens; in prose it is about a tenth
+_PUNCTUATED = re.compile(r"\w([^\w\s])\Z")
 _FILLED_LINE = re.compile(r"\S.*\n")
 _TWO_CHARACTERS = re.compile(r"\S[^\S\n]*\S")  # on one line
 _TWO_WORDS = re.compile(r"\S[^\S\n]+\S")
@@ -47,6 +51,27 @@ def assume_format(
     opening = Opening(text, is_enough=is_enough, one_token_a_line=one_token_a_line)
     _judge(source, opening, input_format)
     return input_format, source._replace(chunks=chunks)
+
+
+def notes_on_prose(batch: Batch, options: ReadOptions) -> list[str]:
+    """A note if marks that the model has as tokens mostly hang on words, and make them unknown."""
+    if batch.format != "tokens" or not options.has_model or options.channel_names:
+        return []
+    tokens = batch.tokens.texts(slice(_TOKENS_LOOKED_AT))
+    marks = set()
+    punctuated = []
+    for token in tokens:
+        match = _PUNCTUATED.search(token)
+        if match and match[1] in options.symbols and token not in options.symbols:
+            marks.add(match[1])
+            punctuated.append(token)
+    standing_alone = sum(token in marks for token in tokens)
+    if len(punctuated) <= max(standing_alone, _LEAST_SHARE_PUNCTUATED * len(tokens)):
+        return []
+    return [
+        f"{batch.source}: this looks like prose, and {quoted(punctuated[0])} was read as one "
+        "token. --input-format text splits off punctuation, and finds the sentences"
+    ]
 
 
 def _take_opening(chunks: Iterator[str], *, is_answered_live: bool) -> tuple[list[str], bool]:

@@ -53,23 +53,23 @@ class Source(NamedTuple):
                 continue
             cut = _boundary_in_last_chunk(held, last_boundary)
             if cut is None:
-                self._check_size(held_size, line)
+                self.check_size(held_size, line)
                 continue
             unfinished = held[-1][cut:]
             held[-1] = held[-1][:cut]
-            self._check_size(held_size - len(unfinished), line)
+            self.check_size(held_size - len(unfinished), line)
             line_count = sum(part.count("\n") for part in held)
             yield TextBlock(line, _drain(held), is_last=False)
             line += line_count
             held = [unfinished] if unfinished else []
             held_size = len(unfinished)
         if held:
-            self._check_size(held_size, line)
+            self.check_size(held_size, line)
             if not held[-1].endswith("\n"):
                 held.append("\n")
             yield TextBlock(line, _drain(held), is_last=True)
 
-    def _check_size(self, characters: int, line: int) -> None:
+    def check_size(self, characters: int, line: int) -> None:
         if characters > limits.RECORD_CHARACTERS:
             problem = f"a sequence is longer than {limits.RECORD_CHARACTERS:,} characters"
             raise self.error(line, problem, "Split it.")

@@ -36,10 +36,12 @@ def read_chunks(
     folder: str = "",
     encoding_remedy: str = _NAME_THE_ENCODING,
     live: bool = False,
+    keeps_offsets: bool = False,
 ) -> Iterator[str]:
     """The file's text, with plain newlines and no byte-order marks.
 
     A `BREAK` follows each chunk but the last. If `live`, a chunk ends when a pipe runs dry.
+    With `keeps_offsets`, a space stands for each character that would have been dropped.
     """
     name = display_name(path)
     line = 1
@@ -52,10 +54,11 @@ def read_chunks(
 
     try:
         text_decoder = codecs.getincrementaldecoder(encoding)()
-        decoder = io.IncrementalNewlineDecoder(text_decoder, translate=True)
+        decoder = io.IncrementalNewlineDecoder(text_decoder, translate=not keeps_offsets)
         with _open(path, folder) as raw:
             for data, is_last in _read_bytes(raw, on_read, live=live):
-                chunk = decoder.decode(data, final=is_last).replace(_BYTE_ORDER_MARK, "")
+                chunk = decoder.decode(data, final=is_last)
+                chunk = _padded(chunk) if keeps_offsets else chunk.replace(_BYTE_ORDER_MARK, "")
                 if "\0" in chunk:
                     line += chunk.count("\n", 0, chunk.index("\0"))
                     raise not_text("this holds NUL bytes, as UTF-16 and binary files do")
@@ -72,6 +75,11 @@ def read_chunks(
         raise
     except Exception as error:  # each decompressor has exceptions of its own
         raise unreadable(name, error) from None
+
+
+def _padded(chunk: str) -> str:
+    """The newline decoder holds back a last CR, so no CRLF straddles two chunks."""
+    return chunk.replace("\r\n", " \n").replace("\r", "\n").replace(_BYTE_ORDER_MARK, " ")
 
 
 def _open(path: str, folder: str) -> io.BufferedReader:
