@@ -37,6 +37,7 @@ MODULES = [
     "viterbi",
     "k_best",
     "sampling",
+    "filtering",
 ]
 EXTENSION = "recurrences"
 FAILURE_RECORD = "build_failure.txt"  # in LOOPS, whose `__init__.py` reads it

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from hmmcli.inference.decoding import decode as decode
     from hmmcli.inference.evaluation import Evaluation as Evaluation
     from hmmcli.inference.evaluation import evaluate as evaluate
+    from hmmcli.inference.filtering import Filter as Filter
+    from hmmcli.inference.filtering import Step as Step
     from hmmcli.inference.fit_check import FitCheck as FitCheck
     from hmmcli.inference.fit_check import check_fit as check_fit
     from hmmcli.inference.paths import Decoding as Decoding
@@ -55,6 +57,8 @@ _HOMES = {
     "decode": "inference.decoding",
     "posteriors": "inference.posteriors",
     "predict": "inference.prediction",
+    "Filter": "inference.filtering",
+    "Step": "inference.filtering",
     "classify": "inference.classification",
     "sample": "inference.sampling",
     "check_fit": "inference.fit_check",

@@ -24,6 +24,8 @@ RESTARTS = 10_000
 RESAMPLES = 100_000
 PARAMETERS_WITH_ERRORS = 2000  # each takes two passes over the data, and a row of a square matrix
 BINS = 10_000  # that training makes for one channel
+OPEN_IDS = 1_000_000  # of a filter
+WINDOW = 1_000_000  # tokens that a filter averages
 
 
 def check_model_size(states: int, symbols: int, where: str = "", is_dense: bool = True) -> None:
@@ -56,6 +58,18 @@ def check_numbers(count: int, what: str, remedy: str, where: str = "") -> None:
     if count > MODEL_NUMBERS:
         problem = f"{what} needs {count:,} numbers, more than the limit of {MODEL_NUMBERS:,}"
         raise UserError(problem, remedy, where)
+
+
+def most_open_ids(numbers_an_id: int) -> int:
+    return min(OPEN_IDS, MODEL_NUMBERS // numbers_an_id)
+
+
+def check_open_ids(count: int, most: int) -> None:
+    if count > most:
+        problem = f"{count:,} open ids are more than the limit of {most:,}"
+        if most < OPEN_IDS:
+            problem += " for this model and window"
+        raise UserError(problem, "End the ids that are over.")
 
 
 def check_parameters_with_errors(count: int) -> None:

@@ -1,7 +1,7 @@
 """Columns of covariates: which are asked for, and the design that their cells make."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -11,7 +11,7 @@ from hmmcli import limits
 from hmmcli.alphabets.numerals import numbers_in, with_ambiguous_point
 from hmmcli.arrays import Flags, Floats, Ints, index_type, ranges, tally
 from hmmcli.data.observations import Observations
-from hmmcli.data.sequences import MISSING, POSITION, Batch, Coded, CovariateRequest
+from hmmcli.data.sequences import MISSING, POSITION, Batch, Coded, CovariateRequest, Origins, code
 from hmmcli.errors import UserError, listed, quoted
 from hmmcli.model import Model
 from hmmcli.model.effects import Covariate
@@ -87,10 +87,13 @@ class PartCells(NamedTuple):
 
     @classmethod
     def at(cls, batch: Batch, column: str, is_read: Flags) -> "PartCells":
-        found = cls(batch, column, _column(batch, column).select(is_read), is_read)
+        return cls(batch, column, _column(batch, column).select(is_read), is_read).filled()
+
+    def filled(self) -> "PartCells":
+        """Itself, if no cell is empty."""
         remedy = "Fill it in, or leave the sequence out."
-        found.refuse([name == MISSING for name in found.cells.names], "has no value", remedy)
-        return found
+        self.refuse([name == MISSING for name in self.cells.names], "has no value", remedy)
+        return self
 
     def refuse(self, is_faulty: list[bool] | Flags, fault: str, remedy: str) -> None:
         """If any distinct cell is flagged. In `fault`, `{}` stands for the first such cell."""
@@ -179,6 +182,47 @@ def design_of_next_tokens(batch: Batch, covariates: Iterable[Covariate]) -> Floa
             read = PartCells.at(batch, covariate.column, is_last)
             terms.append(_terms(read, covariate)[:, read.cells.codes])
     return np.vstack(terms)
+
+
+def design_of_events(
+    ids: Sequence[Hashable],
+    positions: Ints,
+    cells: Mapping[str, Coded],
+    covariates: Iterable[Covariate],
+) -> Floats:
+    """Term × event, for tokens of any sequences, at these positions from 1."""
+    columns = {**cells, POSITION: code([list(map(str, positions.tolist()))])}
+    events = _Events(ids, positions)
+    designs = []
+    for covariate in covariates:
+        if covariate.column not in columns:
+            problem = f"the covariate {quoted(covariate.column)} is needed"
+            raise UserError(problem, "Give its value with each token.")
+        is_read = positions == 1 if covariate.part == "start" else positions > 1
+        design = np.zeros((len(covariate.terms), len(positions)))
+        if is_read.any():
+            own = columns[covariate.column].select(is_read)
+            read = PartCells(events, covariate.column, own, is_read).filled()
+            design[:, is_read] = _terms(read, covariate)[:, own.codes]
+        designs.append(design)
+    return np.vstack(designs)
+
+
+class _Events(Batch):
+    """Says in messages which event is meant. Events come from no file that is known here."""
+
+    def __init__(self, ids: Sequence[Hashable], positions: Ints) -> None:
+        super().__init__("", [], np.arange(len(ids) + 1), Origins(positions[:0], positions[:0]))
+        self._ids = ids
+        self._positions = positions
+
+    def where(self, position: int) -> str:
+        return ""
+
+    def describe(self, position: int) -> str:
+        id_ = self._ids[position]
+        place = f"position {self._positions[position]}"
+        return place if id_ is None else f"id {quoted(str(id_))}, {place}"
 
 
 def _terms(read: PartCells, covariate: Covariate) -> Floats:

@@ -23,19 +23,23 @@ if TYPE_CHECKING:
 
 
 def problem_of(model: Model, observations: Observations, jobs: int | None = None) -> Problem:
-    emissions = Emissions(model, observations)
-    numbers = {
-        emissions_key(number, depth): table.numbers
-        for number, channel in enumerate(model.channels)
-        for depth, table in enumerate(channel.tables)
-    }
-    evidence = emissions.evidence(emissions.find(numbers))
+    evidence = evidence_of(model, observations)
     chain = chain_of(model)
     variants = None
     if model.effects is not None:
         assert observations.design is not None
         variants = Patterns(observations.design, chain.size).variants(chain, model.effects)
     return Problem(chain, evidence, observations.sequences, jobs, variants)
+
+
+def evidence_of(model: Model, observations: Observations) -> Evidence:
+    emissions = Emissions(model, observations)
+    numbers = {
+        emissions_key(number, depth): table.numbers
+        for number, channel in enumerate(model.channels)
+        for depth, table in enumerate(channel.tables)
+    }
+    return emissions.evidence(emissions.find(numbers))
 
 
 class Emissions:

@@ -6,6 +6,7 @@ across them. Python imports this file only where there is no such extension.
 
 from hmmcli.engine.loops.backward import Onward, posteriors
 from hmmcli.engine.loops.expected_counts import Counts, expected_counts
+from hmmcli.engine.loops.filtering import Tracks, filter_ends, filter_events
 from hmmcli.engine.loops.forward import forward
 from hmmcli.engine.loops.k_best import Ranking, offer_detours
 from hmmcli.engine.loops.packing import (
@@ -28,10 +29,13 @@ __all__ = [
     "Ranking",
     "Scores",
     "TiledModel",
+    "Tracks",
     "Trellis",
     "Walk",
     "draw_back",
     "expected_counts",
+    "filter_ends",
+    "filter_events",
     "forward",
     "least_above_zero",
     "number_tiles",

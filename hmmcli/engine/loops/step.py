@@ -171,7 +171,7 @@ def fill_hub(
 ) -> cython.void:
     """Gathers what backs off from a vector's states, for the next step to hand on."""
     if direction.has_hub:
-        vectors[v + model.size] = _weighted_sum(model, row, vectors, v, direction.to_hub, 0)
+        vectors[v + model.size] = weighted_sum(model, row, vectors, v, direction.to_hub, 0)
 
 
 @cython.cfunc
@@ -180,12 +180,12 @@ def fill_hub(
 def sum_to_end(model: TiledModel, block: Block, t: Index, vectors: Reals, v: Index) -> Real:
     """Σⱼ v(j) e(j), where v is a vector of token t."""
     final: Index = variant_out_of(block, t) * model.size
-    return _weighted_sum(model, block.rows[t], vectors, v, model.ahead.final, final)
+    return weighted_sum(model, block.rows[t], vectors, v, model.ahead.final, final)
 
 
 @cython.cfunc
 @cython.nogil
-def _weighted_sum(
+def weighted_sum(
     model: TiledModel, row: Index, vectors: Reals, v: Index, weights: Reals, w: Index
 ) -> Real:
     """Σⱼ v(j) w(j), over the states that can emit the row. w starts at `weights[w]`."""
