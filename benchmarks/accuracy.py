@@ -4,6 +4,7 @@ import json
 import random
 import re
 from functools import partial
+from importlib import resources
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from jieba import finalseg
 from seqeval.metrics import f1_score
 
 from benchmarks.harness import best_time, heading, hmmcli, ratio, row, script
-from hmmcli import load, read
+from hmmcli import Dictionary, decode, load, read
 
 TAGGING = {
     "CoNLL-2000 parts of speech": (
@@ -182,6 +183,68 @@ def _spans(data):
     )
 
 
+def _dictionary(data):
+    """What a list of unseen words gains, and what a long list costs."""
+    train, test = (data / f"segmentation/gsdsimp-{part}.txt" for part in ("dev", "test"))
+    hmmcli("train-supervised", train, "--input-format=segmented", "-o", "model.yaml")
+    sentences = [line.split() for line in test.read_text("utf-8").splitlines() if line.strip()]
+    raw = "".join("".join(words) + "\n" for words in sentences)
+    Path("raw.txt").write_text(raw, "utf-8")
+    words = {word for sentence in sentences for word in sentence if len(word) > 1}
+    unseen = sorted(words - set(train.read_text("utf-8").split()))
+    heading("Recall of 200 unseen words, %", "draw", "without a dictionary", "with them in one")
+    for seed in range(3):
+        chosen = set(random.Random(seed).sample(unseen, 200))
+        Path("chosen.txt").write_text("\n".join(chosen), "utf-8")
+        recalls = (
+            _recall(chosen, sentences, *flags) for flags in ([], ["--dictionary=chosen.txt"])
+        )
+        row(seed, *(f"{100 * recall:.1f}" for recall in recalls))
+    _long_dictionary(raw)
+
+
+def _recall(chosen, sentences, *flags):
+    decoded = hmmcli("decode", "model.yaml", "raw.txt", "--format=words", *flags).splitlines()
+    right = total = 0
+    for words, line in zip(sentences, decoded, strict=True):
+        wanted = {place for place in _placed(words) if place[1] in chosen}
+        right += len(wanted & _placed(line.split()))
+        total += len(wanted)
+    return right / total
+
+
+def _placed(words):
+    return set(zip(accumulate(map(len, words)), words, strict=True))
+
+
+def _long_dictionary(raw):
+    listed = (resources.files("jieba") / "dict.txt").read_text("utf-8").splitlines()
+    phrases = random.Random(0).sample([line.split()[0] for line in listed], 300_000)
+    Path("long.txt").write_text("\n".join(phrases), "utf-8")
+    Path("large.txt").write_text(raw * (4_000_000 // len(raw)), "utf-8")
+    Path("small.txt").write_text(raw.partition("\n")[0], "utf-8")
+    heading("300,000 phrases on 4M characters, seconds", "", "without", "with", "times as long")
+
+    def report(name, plain, with_phrases):
+        row(name, f"{plain:.2f}", f"{with_phrases:.2f}", f"{with_phrases / plain:.2f}")
+
+    def command(*flags):
+        decoding = partial(hmmcli, "decode", "model.yaml", "--format=words", "-o", "out", *flags)
+        large, small = (
+            best_time(partial(decoding, name), patience=10)[0]
+            for name in ("large.txt", "small.txt")
+        )
+        return large - small
+
+    report("`decode --format words`, less loading", command(), command("--dictionary=long.txt"))
+    model = load("model.yaml")
+    loading, dictionary = best_time(partial(Dictionary, model, "long.txt"), 1)
+    lines = Path("large.txt").read_text("utf-8").splitlines()
+    calls = (partial(decode, model, lines, dictionary=each) for each in (None, dictionary))
+    report("`hmmcli.decode` on a list of strings", *(best_time(call)[0] for call in calls))
+    print(f"\nThe phrases load in {loading:.1f} s.")
+
+
 def _islands(data):
     genome, known = data / "dna/human-hg18-part.fa.gz", data / "dna/cpg-islands.bed"
     hmmcli("train-supervised", genome, "--labels", known, "--context=1", "-o", "model.yaml")
@@ -227,7 +290,7 @@ def _classes(events):
 
 
 def main(options):
-    for section in _tagging, _few_labels, _prose, _spans, _islands:
+    for section in _tagging, _few_labels, _prose, _spans, _dictionary, _islands:
         section(options.data)
     _classes(options.data / "events")
     heading("A gate on the HDFS logs", "split", "gate", "abnormal caught", "held-out normal failed")

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hmmcli.inference.classification import Classification as Classification
     from hmmcli.inference.classification import classify as classify
     from hmmcli.inference.decoding import decode as decode
+    from hmmcli.inference.dictionary import Dictionary as Dictionary
     from hmmcli.inference.evaluation import Evaluation as Evaluation
     from hmmcli.inference.evaluation import evaluate as evaluate
     from hmmcli.inference.filtering import Filter as Filter
@@ -55,6 +56,7 @@ _HOMES = {
     "read": "formats.reading",
     "evaluate": "inference.evaluation",
     "decode": "inference.decoding",
+    "Dictionary": "inference.dictionary",
     "posteriors": "inference.posteriors",
     "predict": "inference.prediction",
     "Filter": "inference.filtering",

@@ -19,6 +19,7 @@ FIT_POSITIONS = 1000  # later tokens are checked only as pairs
 TOP_PATHS = 10_000
 TABLE_CELLS = 500_000_000  # tokens × (states or paths), for options that keep them all
 SAMPLE_LENGTH = 100_000_000
+PHRASE_CHARACTERS = 1000  # in a dictionary; matching takes a pass for each token of a phrase
 CATEGORIES = 200  # of one covariate
 RESTARTS = 10_000
 RESAMPLES = 100_000

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -32,9 +32,12 @@ from hmmcli.inference import decoding
 from hmmcli.inference.decoding import Method
 from hmmcli.inference.paths import Decoding
 from hmmcli.inference.scoring import Scorer
-from hmmcli.inference.summaries import DecodingSummary, improbable_note
+from hmmcli.inference.summaries import DecodingSummary, improbable_note, lost_match_note
 from hmmcli.model import Model
 from hmmcli.option_types import Seed, UseLabels
+
+if TYPE_CHECKING:
+    from hmmcli.inference.dictionary import Dictionary
 
 _FORMATS = (*TABULAR, "tagged", "words", "spans", "columns", "conllu", "bed", "bedgraph")
 _path_count_option = partial(typer.Option, min=1, max=limits.TOP_PATHS, metavar="K")
@@ -59,6 +62,13 @@ class DecodeOptions:
         typer.Option(metavar="X", help="With --score, exit 1 if the accuracy (0 to 1) is below X."),
     ] = None
     use_labels: UseLabels = False
+    dictionary: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="Phrases that each stay one span: one a line, optionally with a tab and its type.",
+        ),
+    ] = None
     state: Annotated[
         str | None,
         option("Output", metavar="NAME", help="The state or group whose posterior bedgraph gives."),
@@ -99,6 +109,13 @@ class DecodeOptions:
         if len(extras) > 1 and output_format not in ("json", "jsonl"):
             raise UserError(f"{' and '.join(extras)} do not fit one table", "Use --format json.")
 
+    def dictionary_for(self, model: Model) -> "Dictionary | None":
+        if self.dictionary is None:
+            return None
+        from hmmcli.inference.dictionary import Dictionary
+
+        return Dictionary(model, self.dictionary)
+
     def check_model(self, model: Model, output_format: str) -> None:
         if output_format == "spans":
             from hmmcli.inference.spans import check_marks_spans
@@ -134,9 +151,15 @@ def decode(
         output, output_format, _FORMATS, traced=options.trace, is_live=source.is_live
     )
     options.check(destination.format)
-    check_outputs([model_path, *source.paths], output, plotting.plot)
+    inputs = [model_path, *source.paths]
+    if options.dictionary is not None:
+        if options.dictionary == "-" and "-" in inputs:
+            raise UserError("standard input can be read only once", "Give - once.")
+        inputs.append(options.dictionary)
+    check_outputs(inputs, output, plotting.plot)
     model = load(model_path, runtime.note)
     options.check_model(model, destination.format)
+    dictionary = options.dictionary_for(model)
     summary = DecodingSummary()
     warnings.simplefilter("ignore", Note)  # `_conclude` gives one note for all the batches
     score = Scorer(model) if options.score else None
@@ -153,6 +176,7 @@ def decode(
                 state=options.state,
                 seed=options.seed,
                 use_labels=options.use_labels,
+                dictionary=dictionary,
                 missing=source.missing_tokens,
                 unknown=unknown,
                 jobs=runtime.jobs,
@@ -219,6 +243,8 @@ def _conclude(
     runtime.show(summaries.summary(fields))
     if summary.improbable.count:
         runtime.note(improbable_note(summary.improbable))
+    if summary.lost_a_match.count:
+        runtime.note(lost_match_note(summary.lost_a_match))
     failures = []
     if summary.without_path.count:
         failures.append(

@@ -46,6 +46,7 @@ class Encoded:
     model: Model
     observations: Observations
     unknown: Mapping[str, UnknownTokens]  # by channel
+    lost_a_match: Flags | None = None  # the sequences with no path through a dictionary's matches
 
     def problem(self, jobs: int | None = None) -> Problem:
         return problem_of(self.model, self.observations, jobs)
@@ -260,14 +261,24 @@ def _allowed(model: Model, batch: Batch, labels: Coded) -> Flags:
 
 def with_whole_runs(encoded: Encoded) -> Encoded:
     """For a segmenter's decoding: a word ends at a space, and keeps the rules for Latin runs."""
+    boundaries = word_boundaries(encoded)
+    return encoded if boundaries is None else with_boundaries(encoded, boundaries)
+
+
+def word_boundaries(encoded: Encoded) -> Ints | None:
+    """How each character stands to the one before it, if the model has rules for that."""
     model = encoded.model
     batch = encoded.batch
     if model.mixed_words is None:
-        return encoded
+        return None
     boundaries = latin_runs.boundaries(*batch.channels[0], set(model.mixed_words))
     if batch.spaces is not None:
         boundaries[batch.spaces[batch.spaces < len(boundaries)]] = latin_runs.SPLIT
     boundaries[batch.offsets[:-1]] = latin_runs.FREE
-    opens = spans.has_role(model.states, "BS")
+    return boundaries
+
+
+def with_boundaries(encoded: Encoded, boundaries: Ints) -> Encoded:
+    opens = spans.has_role(encoded.model.states, "BS")
     masks = np.column_stack([np.ones(len(opens), bool), ~opens, opens])  # free, joined, split
     return replace(encoded, observations=encoded.observations.allowing(masks, boundaries))

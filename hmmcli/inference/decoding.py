@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
@@ -20,6 +20,10 @@ from hmmcli.inference.paths import Alternatives, Decoding
 from hmmcli.model import Model
 from hmmcli.model.expansion import chain_of, is_expanded
 
+if TYPE_CHECKING:
+    from hmmcli.inference.dictionary import Dictionary
+    from hmmcli.inference.dictionary.entries import Phrases
+
 Method = Literal["viterbi", "posterior"]
 _METHODS = get_args(Method)
 
@@ -36,6 +40,7 @@ def decode(
     state: str | None = None,
     labels: Data | None = None,
     use_labels: bool = False,
+    dictionary: "Dictionary | Phrases | None" = None,
     missing: Iterable[str] = (),
     unknown: str | None = None,
     jobs: int | None = None,
@@ -64,6 +69,8 @@ def decode(
         The known states, shaped like `data`, with None or "_" for the rest.
     use_labels : bool
         Keep to the labels that `data` brings.
+    dictionary : Dictionary, path, list of str or mapping, optional
+        Phrases that each stay one span. A `Dictionary` is prepared once, and the rest at each call.
     missing : list of str
         Tokens that stand for a missing observation.
     unknown : str, optional
@@ -87,7 +94,14 @@ def decode(
     check_options(method, top, sample)
     check_range("seed", seed, 0)
     encoded = encode_for_decoding(
-        model, data, labels=labels, use_labels=use_labels, missing=missing, unknown=unknown
+        model,
+        data,
+        labels=labels,
+        use_labels=use_labels,
+        missing=missing,
+        unknown=unknown,
+        dictionary=dictionary,
+        jobs=jobs,
     )
     kept_per_token = top or sample or 0
     if posteriors:
@@ -127,10 +141,30 @@ def encode_for_decoding(
     use_labels: bool,
     missing: Iterable[str],
     unknown: str | None,
+    dictionary: "Dictionary | Phrases | None" = None,
+    jobs: int | None = None,
 ) -> Encoded:
     batch = as_batch(data, model, labels)
     use_labels = use_labels or labels is not None
-    return with_whole_runs(encode(model, batch, missing, unknown, use_labels=use_labels))
+    encoded = encode(model, batch, missing, unknown, use_labels=use_labels)
+    if dictionary is None:
+        return with_whole_runs(encoded)
+    return _with_dictionary(encoded, dictionary, jobs)
+
+
+def _with_dictionary(
+    encoded: Encoded, dictionary: "Dictionary | Phrases", jobs: int | None
+) -> Encoded:
+    from hmmcli.inference.dictionary import as_dictionary
+    from hmmcli.inference.dictionary.matching import with_whole_phrases
+    from hmmcli.inference.summaries import Mentions, lost_match_note
+
+    encoded = with_whole_phrases(encoded, as_dictionary(dictionary, encoded.model), jobs)
+    if encoded.lost_a_match is not None:
+        sequences = Mentions()
+        sequences.add(encoded.batch, encoded.lost_a_match)
+        warn(lost_match_note(sequences))
+    return encoded
 
 
 def check_options(method: str, top: int | None, sample: int | None) -> None:

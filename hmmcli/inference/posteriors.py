@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,10 @@ from hmmcli.engine import posteriors as forward_backward
 from hmmcli.inference.decoding import encode_for_decoding, gamma_of
 from hmmcli.model import Model
 
+if TYPE_CHECKING:
+    from hmmcli.inference.dictionary import Dictionary
+    from hmmcli.inference.dictionary.entries import Phrases
+
 
 def posteriors(
     model: Model,
@@ -20,6 +25,7 @@ def posteriors(
     *,
     labels: Data | None = None,
     use_labels: bool = False,
+    dictionary: "Dictionary | Phrases | None" = None,
     missing: Iterable[str] = (),
     unknown: str | None = None,
     jobs: int | None = None,
@@ -36,6 +42,8 @@ def posteriors(
         The known states, shaped like `data`, with None or "_" for the rest.
     use_labels : bool
         Keep to the labels that `data` brings.
+    dictionary : Dictionary, path, list of str or mapping, optional
+        Phrases that each stay one span. A `Dictionary` is prepared once, and the rest at each call.
     missing : list of str
         Tokens that stand for a missing observation.
     unknown : str, optional
@@ -56,7 +64,14 @@ def posteriors(
     array([0.19, 0.32, 0.49])
     """
     encoded = encode_for_decoding(
-        model, data, labels=labels, use_labels=use_labels, missing=missing, unknown=unknown
+        model,
+        data,
+        labels=labels,
+        use_labels=use_labels,
+        missing=missing,
+        unknown=unknown,
+        dictionary=dictionary,
+        jobs=jobs,
     )
     gamma = gamma_of(encoded, encoded.problem(jobs))
     return [gamma[first:stop] for first, stop in pairwise(encoded.batch.offsets.tolist())]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import UNLABELLED, Batch
@@ -13,6 +13,10 @@ from hmmcli.inference.result import Result
 from hmmcli.inference.scoring import Scorer
 from hmmcli.inference.summaries import DecodingSummary
 from hmmcli.model import Model
+
+if TYPE_CHECKING:
+    from hmmcli.inference.dictionary import Dictionary
+    from hmmcli.inference.dictionary.entries import Phrases
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,6 +81,7 @@ def score(
     labels: Data | None = None,
     *,
     method: Method = "viterbi",
+    dictionary: "Dictionary | Phrases | None" = None,
     missing: Iterable[str] = (),
     unknown: str | None = None,
     jobs: int | None = None,
@@ -92,6 +97,8 @@ def score(
         A token without one is refused. A label that the model lacks counts as wrong.
     method : "viterbi" or "posterior"
         The most probable path, or the most probable state at each token.
+    dictionary : Dictionary, path, list of str or mapping, optional
+        Phrases that each stay one span. A `Dictionary` is prepared once, and the rest at each call.
     missing : list of str
         Tokens that stand for no observation.
     unknown : "error", "missing", "impossible" or "guess-or-impossible", optional
@@ -112,7 +119,15 @@ def score(
     <Score: accuracy 66.67%>
     """
     batch = _fully_labelled(as_batch(data, model, labels))
-    decoding = decode(model, batch, method=method, missing=missing, unknown=unknown, jobs=jobs)
+    decoding = decode(
+        model,
+        batch,
+        method=method,
+        dictionary=dictionary,
+        missing=missing,
+        unknown=unknown,
+        jobs=jobs,
+    )
     scorer = Scorer(model)
     scorer.add(decoding)
     scorer.check()

@@ -146,6 +146,7 @@ class EvaluationSummary:
 class DecodingSummary:
     def __init__(self) -> None:
         self.without_path = Mentions()
+        self.lost_a_match = Mentions()
         self.improbable = Mentions()  # whose likeliest states make an impossible path
         self._sizes = Sizes()
         self._log_probability = 0.0
@@ -154,6 +155,8 @@ class DecodingSummary:
         self._sizes.add(decoding.encoded)
         self._log_probability += decoding.encoded.total(decoding.log_probabilities)
         self.without_path.add(decoding.batch, ~decoding.has_path)
+        if decoding.encoded.lost_a_match is not None:
+            self.lost_a_match.add(decoding.batch, decoding.encoded.lost_a_match)
         self.improbable.add(
             decoding.batch, decoding.has_path & (decoding.log_probabilities == -np.inf)
         )
@@ -164,6 +167,13 @@ class DecodingSummary:
             "without_path": self.without_path.count,
             "unknown_share": self._sizes.unknown_share,
         }
+
+
+def lost_match_note(sequences: Mentions) -> str:
+    return (
+        f"in {sequences}, a match of the dictionary was passed over, "
+        "since the model or the labels leave no path through it"
+    )
 
 
 def improbable_note(sequences: Mentions) -> str:
