@@ -26,6 +26,7 @@ TAGGING = {
 }
 
 
+_SPACE_BESIDE_NO_RUN = re.compile(r"(?<![A-Za-z0-9]) | (?![A-Za-z0-9])")
 RICHER = "--order=2", "--context=1"
 
 
@@ -192,19 +193,22 @@ def _dictionary(data):
     Path("raw.txt").write_text(raw, "utf-8")
     words = {word for sentence in sentences for word in sentence if len(word) > 1}
     unseen = sorted(words - set(train.read_text("utf-8").split()))
-    heading("Recall of 200 unseen words, %", "draw", "without a dictionary", "with them in one")
+    # Without its space, `Sabarmati Ashram` is one run of letters, which no match may cut.
+    spaced = (_SPACE_BESIDE_NO_RUN.sub("", " ".join(words)) + "\n" for words in sentences)
+    Path("spaced.txt").write_text("".join(spaced), "utf-8")
+    columns = "without a dictionary", "with one", "with one, and spaces between Latin words"
+    heading("Recall of 200 unseen words, %", "draw", *columns)
+    listed = "--dictionary=chosen.txt"
+    runs = ["raw.txt"], ["raw.txt", listed], ["spaced.txt", listed]
     for seed in range(3):
         chosen = set(random.Random(seed).sample(unseen, 200))
         Path("chosen.txt").write_text("\n".join(chosen), "utf-8")
-        recalls = (
-            _recall(chosen, sentences, *flags) for flags in ([], ["--dictionary=chosen.txt"])
-        )
-        row(seed, *(f"{100 * recall:.1f}" for recall in recalls))
+        row(seed, *(f"{100 * _recall(chosen, sentences, *run):.1f}" for run in runs))
     _long_dictionary(raw)
 
 
 def _recall(chosen, sentences, *flags):
-    decoded = hmmcli("decode", "model.yaml", "raw.txt", "--format=words", *flags).splitlines()
+    decoded = hmmcli("decode", "model.yaml", "--format=words", *flags).splitlines()
     right = total = 0
     for words, line in zip(sentences, decoded, strict=True):
         wanted = {place for place in _placed(words) if place[1] in chosen}
@@ -239,9 +243,12 @@ def _long_dictionary(raw):
     report("`decode --format words`, less loading", command(), command("--dictionary=long.txt"))
     model = load("model.yaml")
     loading, dictionary = best_time(partial(Dictionary, model, "long.txt"), 1)
-    lines = Path("large.txt").read_text("utf-8").splitlines()
-    calls = (partial(decode, model, lines, dictionary=each) for each in (None, dictionary))
-    report("`hmmcli.decode` on a list of strings", *(best_time(call)[0] for call in calls))
+    for name, sequences in (
+        ("a list of strings", Path("large.txt").read_text("utf-8").splitlines()),
+        ("what `read` gave", read("large.txt", input_format="chars")),
+    ):
+        calls = (partial(decode, model, sequences, dictionary=each) for each in (None, dictionary))
+        report(f"`hmmcli.decode` on {name}", *(best_time(call)[0] for call in calls))
     print(f"\nThe phrases load in {loading:.1f} s.")
 
 

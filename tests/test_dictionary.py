@@ -121,7 +121,8 @@ def test_the_trie_finds_the_longest_matches_from_the_left(seed):
         start += len(longest) or 1
     is_barrier = np.arange(len(text) + 1) == len(text)
     trie = Trie(phrases, range(len(phrases)))
-    occurrences = trie.matches(code([list(text)]), np.ones_like(is_barrier), is_barrier)
+    names, codes = code([list(text)])
+    occurrences = trie.matches(trie.numbered(names), codes, np.ones_like(is_barrier), is_barrier)
     assert list(zip(*longest_from_the_left(occurrences, len(text)), strict=True)) == expected
 
 
@@ -156,6 +157,16 @@ def test_a_segmenter_keeps_its_spaces_and_runs(segmenter, method, phrases, text,
     done = hmmcli("decode", segmenter, "-s", text, *flags)
     assert done.out == words + "\n"
     assert "passed over" not in done.err
+
+
+def test_matches_keep_their_places_in_a_large_batch(segmenter):
+    data = ["去" * (number % 7) + "北京公园" for number in range(12_000)]
+    labels = [[None] * len(text) for text in data]
+    labels[-1][-1] = "S"
+    model = library.load(segmenter)
+    with pytest.warns(library.Note, match="in sequence 12000, a match"):
+        paths = library.decode(model, data, labels=labels, dictionary=["北京公园", "北京公"]).paths
+    assert ["".join(path[-4:]) for path in paths] == ["BMME"] * 11_999 + ["BMES"]
 
 
 def test_no_match_crosses_from_one_sequence_to_the_next(segmenter):

@@ -1,7 +1,8 @@
 """Allows only the states that keep a dictionary's matches whole, as labels would."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from hmmcli.engine.posteriors import posteriors
 from hmmcli.inference.dictionary import Dictionary
 from hmmcli.inference.dictionary.marking import ALONE, FIRST, LAST, MIDDLE, PLACES
 from hmmcli.inference.dictionary.trie import Matches, joined, longest_from_the_left
+
+_STRETCH_TOKENS = 1 << 15  # searched at a time, so that the temporary arrays stay in cache
 
 
 def with_whole_phrases(encoded: Encoded, dictionary: Dictionary, jobs: int | None) -> Encoded:
@@ -47,15 +50,21 @@ class _Matcher:
         self._boundaries = word_boundaries(encoded)
 
     def longest(self) -> Matches:
-        return self._typed(longest_from_the_left(self._occurrences(), self._token_count))
+        def choose(occurrences: Iterator[Matches], stretch: slice) -> Matches:
+            return longest_from_the_left(occurrences, stretch.stop - stretch.start)
+
+        return self._typed(self._searched(choose))
 
     def salvaged(self, matches: Matches, is_stuck: Flags) -> Matches:
         """With those of the stuck sequences chosen again, so that each keeps a path."""
         from hmmcli.inference.dictionary.salvage import Salvage
 
         is_in_stuck = is_stuck.repeat(self._encoded.batch.lengths)
-        candidates = joined([each.select(is_in_stuck[each.starts]) for each in self._occurrences()])
-        candidates = self._typed(candidates)
+
+        def choose(occurrences: Iterator[Matches], stretch: slice) -> Matches:
+            return joined([each.select(is_in_stuck[stretch][each.starts]) for each in occurrences])
+
+        candidates = self._typed(self._searched(choose))
         salvage = Salvage(
             self._marking,
             candidates,
@@ -71,11 +80,13 @@ class _Matcher:
         within = marking.within.reshape(-1, marking.within.shape[-1])
         free = len(within)
         lengths = stops - starts
-        first_codes = kinds * len(PLACES)
         codes = np.full(self._token_count, free, index_type(free + 1))
-        codes[ranges(starts, lengths)] = (first_codes + MIDDLE).repeat(lengths)
+        first_codes = (kinds * len(PLACES)).astype(codes.dtype)
+        long = np.flatnonzero(lengths > 2)
+        middles = lengths[long] - 2
+        codes[ranges(starts[long] + 1, middles)] = (first_codes[long] + MIDDLE).repeat(middles)
         codes[stops - 1] = first_codes + LAST
-        codes[starts] = first_codes + np.where(lengths == 1, ALONE, FIRST)
+        codes[starts] = np.where(lengths == 1, first_codes + ALONE, first_codes + FIRST)
         is_free = codes == free
 
         encoded = self._encoded
@@ -122,7 +133,8 @@ class _Matcher:
         flags[self._offsets] = True
         return flags
 
-    def _occurrences(self) -> Iterator[Matches]:
+    def _searched(self, choose: Callable[[Iterator[Matches], slice], Matches]) -> Matches:
+        """What `choose` takes from the occurrences in each stretch of whole sequences."""
         batch = self._encoded.batch
         is_barrier = self._is_end_of_sequence.copy()
         if self._dictionary.is_for_segmenter and batch.spaces is not None:
@@ -131,7 +143,23 @@ class _Matcher:
         if self._boundaries is not None:
             is_edge[:-1] = self._boundaries != latin_runs.JOINED
         tokens = tokens_by_channel(self._encoded.model, batch)[0]
-        return self._dictionary.trie.matches(tokens, is_edge, is_barrier)
+        trie = self._dictionary.trie
+        numbered = trie.numbered(tokens.names)
+
+        wanted_cuts = np.arange(0, self._token_count, _STRETCH_TOKENS)
+        cuts = np.union1d(
+            self._offsets[self._offsets.searchsorted(wanted_cuts)], self._offsets[-1:]
+        )
+        found = []
+        for first, end in pairwise(cuts.tolist()):
+            stretch = slice(first, end)
+            places = slice(first, end + 1)
+            occurrences = trie.matches(
+                numbered, tokens.codes[stretch], is_edge[places], is_barrier[places]
+            )
+            starts, stops, kinds = choose(occurrences, stretch)
+            found.append(Matches(starts + first, stops + first, kinds))
+        return joined(found)
 
     def _typed(self, matches: Matches) -> Matches:
         """Where the scheme needs it, each with the type that the model expects most of it."""

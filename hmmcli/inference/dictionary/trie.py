@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Flags, Ints, look_up, offsets_of
-from hmmcli.data.sequences import Coded, code
+from hmmcli.arrays import Flags, Ints, offsets_of
+from hmmcli.data.sequences import code
 
 _NONE = -1  # no key in a slot, no node for a key, no phrase at a node
 _SLOTS_A_TOKEN = 2  # at least; a fuller table is smaller, and needs more probes
@@ -26,8 +26,15 @@ class Matches(NamedTuple):
         return Matches(self.starts[which], self.stops[which], self.kinds[which])
 
 
+class Numbered(NamedTuple):
+    """Some data's distinct tokens, in a trie's terms."""
+
+    numbers: Ints
+    first_nodes: Ints  # to which each leads from the root
+
+
 def joined(parts: Sequence[Matches]) -> Matches:
-    empty = Matches(*np.empty((3, 0), np.int64))
+    empty = Matches(*np.empty((3, 0), np.int32))
     return Matches(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
 
@@ -57,18 +64,24 @@ class Trie:
             nodes = nodes[goes_on]
             self._has_children[nodes] = True
 
-    def matches(self, tokens: Coded, is_edge: Flags, is_barrier: Flags) -> Iterator[Matches]:
+    def numbered(self, names: Sequence[str]) -> Numbered:
+        numbers = np.array(
+            [self._token_numbers.get(name, self._other_token) for name in names], np.int64
+        )
+        return Numbered(numbers, self._find(self._key(np.full(len(numbers), self._root), numbers)))
+
+    def matches(
+        self, numbered: Numbered, codes: Ints, is_edge: Flags, is_barrier: Flags
+    ) -> Iterator[Matches]:
         """Every occurrence of a phrase: those of one token, then those of two, and so on.
 
         A match starts and stops at an edge, and crosses no barrier. Both have a flag for the place
         before each token, and one for the end, which must be a barrier.
         """
-        numbers = np.array(
-            [self._token_numbers.get(name, self._other_token) for name in tokens.names], np.int64
-        )
-        first_nodes = self._find(self._key(np.full(len(numbers), self._root), numbers))
-        starts = np.flatnonzero(look_up(first_nodes != _NONE, tokens.codes) & is_edge[:-1])
-        nodes = first_nodes.take(tokens.codes.take(starts))
+        numbers, first_nodes = numbered
+        nodes = first_nodes.take(codes)
+        starts = np.flatnonzero((nodes != _NONE) & is_edge[:-1])
+        nodes = nodes.take(starts)
         length = 1
         while len(starts):
             stops = starts + length
@@ -77,7 +90,7 @@ class Trie:
             yield Matches(starts, stops, kinds).select(whole)
 
             going = np.flatnonzero(self._has_children.take(nodes) & ~is_barrier.take(stops))
-            next_tokens = numbers.take(tokens.codes.take(stops.take(going)))
+            next_tokens = numbers.take(codes.take(stops.take(going)))
             nodes = self._find(self._key(nodes.take(going), next_tokens))
             found = np.flatnonzero(nodes != _NONE)
             starts = starts.take(going.take(found))
