@@ -21,6 +21,7 @@ SECTIONS = (
     "accuracy",
     "search",
     "inference",
+    "live",
     "cluster",
 )
 NEED_DATA = ("real", "accuracy", "search")

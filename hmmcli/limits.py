@@ -26,6 +26,7 @@ RESAMPLES = 100_000
 PARAMETERS_WITH_ERRORS = 2000  # each takes two passes over the data, and a row of a square matrix
 BINS = 10_000  # that training makes for one channel
 OPEN_IDS = 1_000_000  # of a filter
+EVENT_LINE_CHARACTERS = 10_000_000  # a longer line is skipped by `filter`
 WINDOW = 1_000_000  # tokens that a filter averages
 
 

@@ -18,6 +18,7 @@ COMMANDS = (
     "train-em",
     "estimates",
     "check-fit",
+    "filter",
     "predict",
     "sample",
     "show",

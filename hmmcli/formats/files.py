@@ -107,10 +107,19 @@ def replacing(path: str) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def text_output(path: str | None, *, styled: bool = False) -> Iterator[Write]:
+def _in_place(path: str) -> Iterator[BinaryIO]:
+    with writing(path), open(path, "ab" if _is_stream(path) else "wb") as stream:
+        yield stream
+
+
+@contextmanager
+def text_output(
+    path: str | None, *, styled: bool = False, in_place: bool = False
+) -> Iterator[Write]:
     """Writes UTF-8 to the path, compressed as its name says, or to standard output.
 
     Control codes reach a terminal only if the text is `styled`, and so already made safe.
+    Output that may never be whole is written `in_place`, so that stopping it loses nothing.
     """
     if path is None or path == "-":
         with writing("<stdout>"):
@@ -123,7 +132,7 @@ def text_output(path: str | None, *, styled: bool = False) -> Iterator[Write]:
         return
     _check_compression(path)
     compression = split_extension(path).compression.removeprefix(".")
-    with replacing(path) as stream:
+    with _in_place(path) if in_place else replacing(path) as stream:
         if not compression:
             yield _utf8_writer(stream, flushes=True)
             return

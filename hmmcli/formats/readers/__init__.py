@@ -156,15 +156,15 @@ def _read_one(
     *,
     is_channel: bool = False,
 ) -> Iterator[Batch]:
-    source = _source(data, options, on_read, is_channel=is_channel)
-    input_format = _stated_format(data, options)
+    source = source_of(data, options, on_read, is_channel=is_channel)
+    input_format = stated_format(data, options)
     is_format_assumed = input_format is None
     if input_format is None:
         is_stream = isinstance(data, str) and not os.path.isfile(os.path.join(options.folder, data))
         input_format, source = plain_text.assume_format(
             source, is_inline=isinstance(data, Inline), is_stream=is_stream
         )
-    _check_options(source, input_format)
+    check_options(source, input_format)
     is_protein = isinstance(data, str) and split_extension(data).extension == _PROTEIN_EXTENSION
 
     found_any = False
@@ -183,7 +183,7 @@ def _read_one(
         raise UserError("there are no sequences here", "Check what made the file.", source.name)
 
 
-def _source(
+def source_of(
     data: str | Inline | Frame, options: ReadOptions, on_read: OnRead | None, *, is_channel: bool
 ) -> Source:
     if isinstance(data, Frame):
@@ -227,7 +227,7 @@ def _inline_text(sequences: Sequence[str]) -> str:
     return "\n".join(text.replace("\n", " ") for text in sequences)
 
 
-def _stated_format(data: str | Inline | Frame, options: ReadOptions) -> InputFormat | None:
+def stated_format(data: str | Inline | Frame, options: ReadOptions) -> InputFormat | None:
     """The format that an option or the file's name gives, if either does."""
     if isinstance(data, Frame):
         if options.input_format not in (None, InputFormat.CSV):
@@ -255,7 +255,7 @@ def _batches(
     return getattr(module, f"read_{input_format}")(source)
 
 
-def _check_options(source: Source, input_format: InputFormat) -> None:
+def check_options(source: Source, input_format: InputFormat) -> None:
     options = source.options
     if options.may_be_raw and input_format in ("tokens", "text", "chars"):
         return

@@ -25,52 +25,68 @@ def read_jsonl(source: Source) -> Iterator[Batch]:
     opening = next(runs, None)
     if opening is None:
         return
-    first_line, first_record = next(iter(opening.items()))
+    source, notes = choose_fields(source, opening)
+    lines, fields = read_fields(source, chain([opening], runs))
+    empty = [name for name, field in fields.items() if field.names == [MISSING]]
+    require_fields(source, opening, empty)
+    batch = gather_sequences(source, events_in_fields(source, lines, fields))
+    batch.columns = to_remember(source.options, "jsonl")
+    batch.notes = notes
+    yield batch
 
-    def has_field(_option: str, name: str) -> bool:
-        return any(_field(record, name) is not None for record in opening.values())
 
-    options, notes = recall_columns(source, "jsonl", has_field)
+def has_field(records: Records, name: str) -> bool:
+    return any(_field(record, name) is not None for record in records.values())
+
+
+def choose_fields(source: Source, opening: Records) -> tuple[Source, list[str]]:
+    """The source with the fields that the model remembers among its options, and any note."""
+    options, notes = recall_columns(source, "jsonl", lambda _, name: has_field(opening, name))
     source = source._replace(options=options)
     if not options.token_column:
+        first_line, first_record = next(iter(opening.items()))
         remedy = "Name it with --token-column"
         if not options.id_column:
             remedy += ", and the sequences' with --id-column"
         remedy += f": {listed(first_record)}."
         raise source.error(first_line, "which field holds the tokens?", remedy)
     require_state_column(source)
+    return source, notes
 
-    lines, fields = _read_fields(source, chain([opening], runs))
-    for name, field in fields.items():
-        is_absent = field.names == [MISSING] and name not in first_record
+
+def require_fields(source: Source, opening: Records, empty: Iterable[str]) -> None:
+    """A field that has no value anywhere must at least be named on the first line."""
+    options = source.options
+    first_line, first_record = next(iter(opening.items()))
+    for name in empty:
         is_optional = name == options.state_column and options.may_be_raw
-        if is_absent and not is_optional:
+        if name not in first_record and not is_optional:
             problem = f"no line has a field {quoted(name)}"
             raise source.error(first_line, problem, suggestion(name, first_record))
-    events = Events(
+
+
+def events_in_fields(source: Source, lines: Ints, fields: dict[str, Coded]) -> Events:
+    options = source.options
+    return Events(
         lines=lines,
         channels=[fields[name] for name in options.token_column],
         roles={role: [fields[name] for name in names] for role, names in options.roles.items()},
         covariates={name: fields[name] for name in options.covariates},
     )
-    batch = gather_sequences(source, events)
-    batch.columns = to_remember(options, "jsonl")
-    batch.notes = notes
-    yield batch
 
 
 def _runs_of_records(source: Source) -> Iterator[Records]:
     """None of the runs is empty."""
     for first_line, text, _ in source.blocks():
         for run in runs_of_lines(text):
-            if records := _parse_lines(source, run, first_line):
+            if records := parse_records(source, enumerate(run, first_line)):
                 yield records
             first_line += len(run)
 
 
-def _parse_lines(source: Source, lines: list[str], first_line: int) -> Records:
+def parse_records(source: Source, numbered_lines: Iterable[tuple[int, str]]) -> Records:
     records = {}
-    for number, line in enumerate(lines, first_line):
+    for number, line in numbered_lines:
         try:
             record = _DECODER.decode(line)
         except (msgspec.DecodeError, RecursionError) as error:
@@ -86,7 +102,7 @@ def _parse_lines(source: Source, lines: list[str], first_line: int) -> Records:
     return records
 
 
-def _read_fields(source: Source, runs: Iterable[Records]) -> tuple[Ints, dict[str, Coded]]:
+def read_fields(source: Source, runs: Iterable[Records]) -> tuple[Ints, dict[str, Coded]]:
     """Each record's line, and the values of each field that an option names."""
     coders = {name: Coder() for name in (*source.options.column_specs, *source.options.covariates)}
     lines = []

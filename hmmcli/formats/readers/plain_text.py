@@ -49,7 +49,7 @@ def assume_format(
         text = text + "\n" if has_ended else text[: after_last_line(text)]
     is_enough = has_ended or is_full or len(_FILLED_LINE.findall(text)) >= _ENOUGH_LINES
     opening = Opening(text, is_enough=is_enough, one_token_a_line=one_token_a_line)
-    _judge(source, opening, input_format)
+    judge_opening(source, opening, input_format)
     return input_format, source._replace(chunks=chunks)
 
 
@@ -127,7 +127,7 @@ def _all_tagged(separator: str) -> re.Pattern[str]:
     return re.compile(rf"(?m)^[^\S\n]*+(?:{pair}(?:[^\S\n]++|$)){{2,}}+$")
 
 
-def _judge(source: Source, opening: Opening, input_format: InputFormat) -> None:
+def judge_opening(source: Source, opening: Opening, input_format: InputFormat) -> None:
     text = opening.text.lstrip()
     if not text:
         return

@@ -18,8 +18,8 @@ BREAK = ""  # among chunks: hand on what is whole, before reading any more
 _BULK = 4096  # a writer that sends so many bytes at once is not waiting for an answer
 _PATIENCE = 0.1  # seconds for such a writer to fill a chunk
 _PIPE_BYTES = 1 << 16  # asked of a pipe at a time
-_BYTE_ORDER_MARK = "\ufeff"
-_NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding: --encoding gbk, utf-16, cp1252..."
+BYTE_ORDER_MARK = "\ufeff"
+NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding: --encoding gbk, utf-16, cp1252..."
 
 OnRead = Callable[[int], None]  # is told how many more of a file's bytes have been read
 
@@ -34,7 +34,7 @@ def read_chunks(
     *,
     on_read: OnRead | None = None,
     folder: str = "",
-    encoding_remedy: str = _NAME_THE_ENCODING,
+    encoding_remedy: str = NAME_THE_ENCODING,
     live: bool = False,
     keeps_offsets: bool = False,
 ) -> Iterator[str]:
@@ -55,10 +55,10 @@ def read_chunks(
     try:
         text_decoder = codecs.getincrementaldecoder(encoding)()
         decoder = io.IncrementalNewlineDecoder(text_decoder, translate=not keeps_offsets)
-        with _open(path, folder) as raw:
+        with open_bytes(path, folder) as raw:
             for data, is_last in _read_bytes(raw, on_read, live=live):
                 chunk = decoder.decode(data, final=is_last)
-                chunk = _padded(chunk) if keeps_offsets else chunk.replace(_BYTE_ORDER_MARK, "")
+                chunk = _padded(chunk) if keeps_offsets else chunk.replace(BYTE_ORDER_MARK, "")
                 if "\0" in chunk:
                     line += chunk.count("\n", 0, chunk.index("\0"))
                     raise not_text("this holds NUL bytes, as UTF-16 and binary files do")
@@ -79,10 +79,10 @@ def read_chunks(
 
 def _padded(chunk: str) -> str:
     """The newline decoder holds back a last CR, so no CRLF straddles two chunks."""
-    return chunk.replace("\r\n", " \n").replace("\r", "\n").replace(_BYTE_ORDER_MARK, " ")
+    return chunk.replace("\r\n", " \n").replace("\r", "\n").replace(BYTE_ORDER_MARK, " ")
 
 
-def _open(path: str, folder: str) -> io.BufferedReader:
+def open_bytes(path: str, folder: str) -> io.BufferedReader:
     if path == "-":
         return open(STDIN, "rb", closefd=False)
     return open(os.path.join(folder, path), "rb")

@@ -5,10 +5,11 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from itertools import pairwise
+from math import isfinite
 
 import numpy as np
 
-from hmmcli.arrays import Ints
+from hmmcli.arrays import Floats, Ints
 from hmmcli.data.sequences import Coded
 from hmmcli.errors import quoted
 from hmmcli.formats.readers.cells import numerals, refuse_ambiguous_points
@@ -39,6 +40,8 @@ _KINDS = {  # by whether there is a date, and a time zone
     (False, True): "a time of day with a time zone",
     (False, False): "a time of day without a time zone",
 }
+_TIMES_OF_DAY = [kind for (has_date, _), kind in _KINDS.items() if not has_date]
+_NO_PARTS = (_NOT_A_TIME, 0, "", "")
 
 
 def rank_times(source: Source, cells: Coded, lines: Ints, *, decimal_comma: bool) -> Ints:
@@ -51,8 +54,7 @@ def rank_times(source: Source, cells: Coded, lines: Ints, *, decimal_comma: bool
         kind, key = (_NUMBER, numeral) if numeral else _parse_time(cell)
         kinds.append(kind)
         keys.append(key)
-    _check_comparable(source, cells, lines, kinds)
-    if kinds[0] != _NUMBER:
+    if _common_kind(source, cells, lines, kinds) != _NUMBER:
         return _ranks(keys)[cells.codes]
     if decimal_comma and not all("." in cell for cell in cells.names):
         refuse_ambiguous_points(source, cells, lines)  # `1.200` may come before `900` or after
@@ -78,15 +80,52 @@ def _ranks(keys: list[str] | list[Decimal]) -> Ints:
 
 def _parse_time(cell: str) -> tuple[str, str]:
     """Its kind, in words, and digits that sort as text in order of time."""
+    kind, minutes, second, fraction = _parts_of_time(cell)
+    return kind, f"{minutes:010}{second}{fraction}".rstrip("0")
+
+
+def _parts_of_time(cell: str) -> tuple[str, int, str, str]:
+    """Its kind, its whole minutes in UTC, and the digits of its second and of the fraction."""
     found = _TIME.fullmatch(cell)
     if found is None:
-        return _NOT_A_TIME, ""
+        return _NO_PARTS
     day, hour, _, minute, second, fraction, zone = found.groups("")
     try:
         minutes = _day_number(day) * _MINUTES_A_DAY + _minute_in_utc(hour, minute, zone)
     except ValueError:
-        return _NOT_A_TIME, ""
-    return _KINDS[bool(day), bool(zone)], f"{minutes:010}{second}{fraction}".rstrip("0")
+        return _NO_PARTS
+    return _KINDS[bool(day), bool(zone)], minutes, second, fraction
+
+
+class TimeColumn:
+    """Reads a column as seconds, a run of rows at a time. All must be of the first one's kind."""
+
+    def __init__(self, source: Source, *, decimal_comma: bool) -> None:
+        self._source = source
+        self._decimal_comma = decimal_comma
+        self._kind: str | None = None
+        self._latest: Floats = np.empty(0)  # the last row's time, once there is one
+
+    def seconds(self, cells: Coded, lines: Ints) -> Floats:
+        kinds = []
+        values = []
+        written = numerals(cells, decimal_comma=self._decimal_comma)
+        for cell, numeral in zip(cells.names, written, strict=True):
+            kind, value = (_NUMBER, float(numeral)) if numeral else _in_seconds(cell)
+            kinds.append(kind if isfinite(value) else _NOT_A_TIME)
+            values.append(value)
+        self._kind = _common_kind(self._source, cells, lines, kinds, self._kind)
+        seconds = np.array(values)[cells.codes]
+        if self._kind in _TIMES_OF_DAY:  # each is the nearest to the last, so midnight may pass
+            with_latest = np.concatenate([self._latest, seconds])
+            seconds = np.unwrap(with_latest, period=_MINUTES_A_DAY * 60)[len(self._latest) :]
+            self._latest = seconds[-1:]
+        return seconds
+
+
+def _in_seconds(cell: str) -> tuple[str, float]:
+    kind, minutes, second, fraction = _parts_of_time(cell)
+    return kind, minutes * 60 + float(f"0{second}.{fraction}")
 
 
 @lru_cache(_REMEMBERED)
@@ -112,14 +151,18 @@ def _iso_date(text: str) -> str:
     return f"{year}-{rest[0]:0>2}-{day:0>2}"
 
 
-def _check_comparable(source: Source, cells: Coded, lines: Ints, kinds: list[str]) -> None:
+def _common_kind(
+    source: Source, cells: Coded, lines: Ints, kinds: list[str], earlier_kind: str | None = None
+) -> str:
+    """Times of different kinds cannot be compared, and are refused."""
     row = cells.first([kind == _NOT_A_TIME for kind in kinds])
     if row is not None:
         remedy = "Give a number, or an ISO 8601 time such as 2024-03-01T09:30:00."
         raise source.error(lines[row], f"{quoted(cells.at(row))} cannot be read as a time", remedy)
-    first_kind = kinds[cells.codes[0]]
+    first_kind = earlier_kind or kinds[cells.codes[0]]
     row = cells.first([kind != first_kind for kind in kinds])
     if row is not None:
         odd_kind = kinds[cells.codes[row]]
         problem = f"{quoted(cells.at(row))} is {odd_kind}, but the first is {first_kind}"
         raise source.error(lines[row], problem, "Write every time in the same way.")
+    return first_kind

@@ -1,11 +1,15 @@
 """Results as strict JSON, a sequence to a line. What is not finite is `null`."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, Protocol
 
 import orjson
 
-from hmmcli.inference.columns import BatchResult
+from hmmcli.inference.columns import BatchResult, Record
+
+
+class HasRecords(Protocol):
+    def iter_records(self) -> Iterator[Record]: ...
 
 
 def _dumped(value: Any, option: int = 0) -> str:
@@ -16,7 +20,7 @@ def document(fields: dict[str, Any]) -> Iterator[str]:
     yield _dumped(fields, orjson.OPT_INDENT_2) + "\n"
 
 
-def lines(results: Iterable[BatchResult]) -> Iterator[str]:
+def lines(results: Iterable[HasRecords]) -> Iterator[str]:
     for result in results:
         yield "".join(
             [_dumped(record, orjson.OPT_APPEND_NEWLINE) for record in result.iter_records()]

@@ -25,7 +25,7 @@ from hmmcli.formats.readers.csv.series import counts_up
 from hmmcli.formats.readers.csv.wide import read_wide
 from hmmcli.formats.readers.source import Source, TextBlock
 
-_ENOUGH_ROWS = 10  # to judge a stream that has not ended
+ENOUGH_ROWS = 10  # to judge a stream that has not ended
 _END_OF_INPUT = TextBlock(first_line=0, text="", is_last=True)
 
 
@@ -51,7 +51,7 @@ def read_rows(source: Source, runs: Iterator[RowRun]) -> Iterator[Batch]:
 
 
 def _read_body(source: Source, layout: CsvLayout, runs: Iterator[RowRun]) -> Iterator[Batch]:
-    body = (_under_header(source, layout, run) for run in runs)
+    body = (under_header(source, layout, run) for run in runs)
     read_body = read_long if layout.columns.tokens else read_wide
 
     notes = layout.notes  # they wait for a batch that is handed on
@@ -77,24 +77,25 @@ def _read_opening(
         rows = opening_rows(parse_rows(source, [opening], separator))
         if not rows:
             continue
-        must_decide = block.is_last or len(rows) >= _ENOUGH_ROWS
+        must_decide = block.is_last or len(rows) >= ENOUGH_ROWS
         try:
             layout = find_layout(source, rows, separator)
         except UserError:
             if must_decide:
                 raise
             continue
-        if must_decide or _is_settled(layout, rows):
+        is_answered_live = layout.options.has_model and not layout.columns.tokens
+        if must_decide or (is_answered_live and is_settled(layout, rows)):
             return layout, opening
     return None
 
 
-def _is_settled(layout: CsvLayout, rows: list[OpeningRow]) -> bool:
+def is_settled(layout: CsvLayout, rows: list[OpeningRow]) -> bool:
     """Whether later rows could not show that these are to be read in another way."""
     options = layout.options
-    if layout.columns.tokens or not options.has_model:
-        return False  # nothing is answered before the end
-    if rows[-1].line == layout.header_line or all(row.size == 1 for row in rows):
+    if rows[-1].line == layout.header_line:
+        return False
+    if not layout.columns.tokens and all(row.size == 1 for row in rows):
         return False
     if layout.header or options.header is False or len(rows) > 1:
         return True
@@ -104,7 +105,7 @@ def _is_settled(layout: CsvLayout, rows: list[OpeningRow]) -> bool:
     return bool(known_cells(tokens, options.symbols)) and not counts_up(cells)
 
 
-def _under_header(source: Source, layout: CsvLayout, run: RowRun) -> RowRun:
+def under_header(source: Source, layout: CsvLayout, run: RowRun) -> RowRun:
     """The run's rows that lie under the header, checked against it."""
     if skipped := bisect(run.lines, layout.header_line):
         run = RowRun(run.lines[skipped:], run.rows[skipped:], ends_block=run.ends_block)

@@ -1,6 +1,6 @@
 """A long table: an event in each row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, compress
 from operator import itemgetter
 
@@ -19,6 +19,14 @@ from hmmcli.formats.readers.source import Source
 def read_long(source: Source, layout: CsvLayout, runs: Iterator[RowRun]) -> Iterator[Batch]:
     """One batch for the whole file, since any later row may continue any sequence."""
     require_state_column(source)
+    events = events_in_rows(source, layout, runs)
+    if len(events.lines):
+        if layout.columns.ids:
+            events.roles["id_column"] = continued_ids(events.roles["id_column"])
+        yield gather_sequences(source, events, decimal_comma=layout.has_decimal_comma)
+
+
+def events_in_rows(source: Source, layout: CsvLayout, runs: Iterable[RowRun]) -> Events:
     columns = layout.columns
     wanted = chain(columns.tokens, *columns.roles.values(), *columns.covariates.values())
     coders = {column: Coder() for column in wanted}
@@ -29,16 +37,12 @@ def read_long(source: Source, layout: CsvLayout, runs: Iterator[RowRun]) -> Iter
         for column, coder in coders.items():
             coder.add(list(map(itemgetter(column), run.rows)))
     cells = {column: tidy_cells(coder.coded()) for column, coder in coders.items()}
-    events = Events(
+    return Events(
         lines=np.concatenate(line_runs),
         channels=[cells[column] for column in columns.tokens],
         roles={role: [cells[at] for at in chosen] for role, chosen in columns.roles.items()},
         covariates={name: cells[at] for name, (at,) in columns.covariates.items()},
     )
-    if len(events.lines):
-        if columns.ids:
-            events.roles["id_column"] = continued_ids(events.roles["id_column"])
-        yield gather_sequences(source, events, decimal_comma=layout.has_decimal_comma)
 
 
 def _event_rows(source: Source, layout: CsvLayout, run: RowRun, *, cells_needed: int) -> RowRun:
