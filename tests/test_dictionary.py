@@ -169,6 +169,12 @@ def test_matches_keep_their_places_in_a_large_batch(segmenter):
     assert ["".join(path[-4:]) for path in paths] == ["BMME"] * 11_999 + ["BMES"]
 
 
+def test_no_match_crosses_a_space(segmenter):
+    flags = "--dictionary", write("d.txt", "北京公园"), "--format=spans"
+    rows = hmmcli("decode", segmenter, "-s", "北京 公园", *flags).rows
+    assert [row["text"] for row in rows] == ["北京", "公园"]
+
+
 def test_no_match_crosses_from_one_sequence_to_the_next(segmenter):
     flags = "--dictionary", write("d.txt", "北京公园"), "--format=words"
     assert hmmcli("decode", segmenter, "-s", "北京", "-s", "公园", *flags).out == "北京\n公园\n"
