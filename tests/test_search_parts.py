@@ -1,12 +1,17 @@
 """What each part of the search is for."""
 
+import os
+from threading import Barrier
+
 import numpy as np
 import pytest
 from conftest import SAMPLES
 
 import hmmcli
+from hmmcli.engine import threads
 from hmmcli.training.em import squarem
 from hmmcli.training.em.baum_welch import Iteration
+from hmmcli.training.em.crew import Crew
 from hmmcli.training.search.race import FIRST_ROUND, race
 from hmmcli.training.search.rearranging import cheapest_merges
 
@@ -31,13 +36,13 @@ class Climber:
 def test_a_race_finds_the_highest_summit_and_spends_little_on_the_rest(seed):
     rng = np.random.default_rng(seed)
     runs = [Climber(summit, gap=50, rate=0.05) for summit in rng.permutation(32)]
-    assert race(runs).summit == 31
+    assert race(runs, Crew(2)).summit == 31
     assert all(len(run.history) == FIRST_ROUND for run in runs if run.summit < 16)
 
 
 def test_a_slow_starter_that_climbs_fast_stays_in_the_race():
     level = [Climber(summit, gap=1, rate=0.05) for summit in range(7)]
-    assert race([*level, Climber(20, gap=60, rate=0.05)]).summit == 20
+    assert race([*level, Climber(20, gap=60, rate=0.05)], Crew(1)).summit == 20
 
 
 def test_the_states_that_are_most_alike_are_merged_first():
@@ -70,3 +75,46 @@ def test_bic_chooses_the_size_where_aic_would_take_more_states():
     more_parameters = 13 - 5
     assert more_parameters < two - one < more_parameters * np.log(300) / 2
     assert len(fit.model.states) == 1
+
+
+@pytest.mark.parametrize("options", [{"states": range(1, 5)}, {"states": 3, "context": 1}])
+def test_the_number_of_threads_changes_no_bit(options):
+    data = hmmcli.sample(hmmcli.load(SAMPLES / "casino.yaml"), count=8, length=40)[0]
+    alone, together = (hmmcli.train_em(data, jobs=jobs, max_iter=60, **options) for jobs in (1, 5))
+    assert [size.model for size in alone.sizes] == [size.model for size in together.sizes]
+    assert [each.history[-1][:3] for each in alone.attempts] == [
+        each.history[-1][:3] for each in together.attempts
+    ]
+
+
+def test_a_crew_works_side_by_side_and_lends_idle_threads_to_the_last_run():
+    crew = Crew(3)
+    barrier = Barrier(3, timeout=20)
+
+    def work(_):
+        barrier.wait()
+        share = crew.threads_each
+        barrier.wait()
+        return share
+
+    assert crew.each(work, range(3)) == [1, 1, 1]
+    assert crew.one(lambda _: crew.threads_each, None) == 3
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"cpu.max": "250000 100000"}, 3),
+        ({"cpu.max": "max 100000"}, 64),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
+        ({}, 64),
+    ],
+)
+def test_the_default_threads_respect_a_containers_quota(files, expected, tmp_path, monkeypatch):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr(threads, "_CGROUP", str(tmp_path))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert threads.cores() == expected

@@ -1,7 +1,11 @@
 """Spreads tasks over threads. Results come in order, so the number of threads changes none."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from math import ceil
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
@@ -10,13 +14,30 @@ from hmmcli.engine.tasks import Task
 
 Result = TypeVar("Result")
 
+_CGROUP = "/sys/fs/cgroup"  # in a container, its own
 _FAILED = -1  # in place of a task's number; the exception then stands for its result
 
 
 def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Those that the process may use, or fewer if a container's CPU quota allows fewer."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(count or 1, _quota(_CGROUP) or sys.maxsize)
+
+
+@cache
+def _quota(cgroup: str) -> int | None:
+    """In cores, rounded up. Version 2 of Linux's cgroups has one file, and version 1 has two."""
+    for names in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            quota, period = " ".join(_text(f"{cgroup}/{name}") for name in names).split()
+            if int(quota) > 0:
+                return ceil(int(quota) / int(period))
+    return None
+
+
+def _text(path: str) -> str:
+    with open(path) as file:
+        return file.read()
 
 
 def run_all(work: Callable[[Task], None], tasks: list[Task], jobs: int | None) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from math import log
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from hmmcli.training.binning import in_bins
 from hmmcli.training.em import priors
 from hmmcli.training.em.baum_welch import Rules, Run, Start, Stop, Watch
 from hmmcli.training.em.corpus import Corpus
+from hmmcli.training.em.crew import Crew, side_by_side
 from hmmcli.training.em.shards import Shards
 from hmmcli.training.em.updates import Point, Updates
 from hmmcli.training.fit import Fit, Occupancy, best_size
@@ -257,15 +259,28 @@ class Training:
         self._leaders: dict[int, _Moment] = {}  # by the number of states
 
     def run(self, watch: Watch = lambda _: None) -> Fit:
-        def see(run: Run) -> None:
-            now = _Moment.of(run)
-            leader = self._leaders.get(run.states)
-            if leader is None or now.rank >= leader.rank:
-                self._leaders[run.states] = now
-            watch(run)
+        """Sizes and starts run on threads, but `watch` hears of one iteration at a time."""
+        one_at_a_time = Lock()
+        is_over = False
 
-        for model in self.models:
-            self.finished.append(self._fit(model, see))
+        def see(run: Run) -> None:
+            with one_at_a_time:
+                if is_over:  # on Ctrl-C, or after another thread's error
+                    raise InterruptedError
+                now = _Moment.of(run)
+                leader = self._leaders.get(run.states)
+                if leader is None or now.rank >= leader.rank:
+                    self._leaders[run.states] = now
+                watch(run)
+
+        crew = Crew(self.options.jobs)
+        try:
+            with side_by_side(partial(self._fit, crew, see), self.models, crew.jobs) as fits:
+                for fit in fits:
+                    self.finished.append(fit)
+        finally:
+            with one_at_a_time:
+                is_over = True
         best = best_size(self.finished)
         return replace(best, sizes=self.finished)
 
@@ -304,11 +319,16 @@ class Training:
             added.append(priors.anchor(parameters, counts, strength, corpus.mean_weight))
         return Updates(parameters, corpus, np.sum(added, axis=0) if added else None)
 
-    def _fit(self, model: Model, watch: Watch) -> Fit:
+    def _fit(self, crew: Crew, watch: Watch, model: Model) -> Fit:
         options = self.options
         updates = self.updates(model)
         rules = Rules(
-            updates, options.max_iter, options.tol, options.accelerated, self._needs_last_counts
+            updates,
+            options.max_iter,
+            options.tol,
+            options.accelerated,
+            self._needs_last_counts,
+            crew,
         )
         attempts: list[Attempt] = []
         if options.is_search:

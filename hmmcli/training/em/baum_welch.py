@@ -11,6 +11,7 @@ import numpy as np
 from hmmcli.arrays import Floats
 from hmmcli.training.em import squarem
 from hmmcli.training.em.corpus import Corpus
+from hmmcli.training.em.crew import Crew
 from hmmcli.training.em.updates import Point, Updates
 
 # A leap is SQUAREM's extrapolation from two updates.
@@ -31,6 +32,7 @@ class Rules:
     tolerance: float  # the least gain an observed token; 0 never stops early
     accelerated: bool
     needs_last_counts: bool = True  # if not, a run's last allowed model gets only its likelihood
+    crew: Crew | None = None  # where other runs share the cores
 
 
 class Iteration(NamedTuple):
@@ -118,7 +120,9 @@ class Run:
 
     def _e_step(self, vector: Floats) -> Point:
         self.passes += 1
-        return self._updates.point(vector, self.corpus.e_step(self._updates.parameters, vector))
+        jobs = self.rules.crew.threads_each if self.rules.crew else None
+        counts = self.corpus.e_step(self._updates.parameters, vector, jobs)
+        return self._updates.point(vector, counts)
 
     def _scored(self, vector: Floats) -> Point:
         """With the counts from before the update, since new ones take twice as long again."""

@@ -54,8 +54,8 @@ class Corpus:
         """Some of this one, held here."""
         return Corpus(Shards([Shard.joined(excerpts)]), self.jobs)
 
-    def e_step(self, parameters: Parameters, vector: Floats) -> Counts:
-        count = partial(EStep.counts, vector=vector, jobs=self.jobs)
+    def e_step(self, parameters: Parameters, vector: Floats, jobs: int | None = None) -> Counts:
+        count = partial(EStep.counts, vector=vector, jobs=jobs or self.jobs)
         return reduce(add, self._prepared(parameters).collect(count))
 
     def log_likelihood(self, parameters: Parameters, vector: Floats) -> float:

@@ -1,9 +1,11 @@
 """Races runs against each other, so that most of the passes go to the promising ones."""
 
 from collections.abc import Sequence
+from operator import methodcaller
 from typing import NamedTuple
 
 from hmmcli.training.em.baum_welch import Iteration, Run
+from hmmcli.training.em.crew import Crew
 
 FIRST_ROUND = 12  # passes that every run gets; each later round has twice the last one's
 _FINALISTS = 2
@@ -21,12 +23,11 @@ class Attempt(NamedTuple):
     reached_best: bool = False  # among those that saw the same data
 
 
-def race(entrants: Sequence[Run], passes: int = FIRST_ROUND) -> Run:
+def race(entrants: Sequence[Run], crew: Crew, passes: int = FIRST_ROUND) -> Run:
     """After each round, the more promising half of those still climbing goes on."""
     runs = list(entrants)
     while runs:
-        for run in runs:
-            run.advance(passes)
+        crew.each(methodcaller("advance", passes), runs)
         climbing = sorted((run for run in runs if not run.stopped), key=_promise)
         places = max(len(runs) // 2, _FINALISTS)
         runs = climbing[-places:]
@@ -34,7 +35,7 @@ def race(entrants: Sequence[Run], passes: int = FIRST_ROUND) -> Run:
         if places == _FINALISTS:  # a finalist stays only while it could catch up in a round
             lead = max(map(_objective, entrants))
             runs = [run for run in runs if _promise(run, look_ahead=passes) >= lead]
-    return max(entrants, key=_objective).advance()
+    return crew.one(methodcaller("advance"), max(entrants, key=_objective))
 
 
 def _objective(run: Run) -> float:

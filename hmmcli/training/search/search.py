@@ -20,7 +20,8 @@ from hmmcli.training.search.starts import SAMPLE_SHARE, random_starts, smoothed
 SAMPLE_TOKENS = 100_000
 _SAMPLE_TOKENS_A_STATE = 500  # where that is more
 _SAME_OPTIMUM = 1e-5  # nats a token
-_COARSE_TOLERANCE = 1e-6
+# Nats a token. Finer gains do not decide a race, and only its winner goes on to `--tol`.
+_RACE_TOLERANCE = 1e-6
 _IDLE_ROUNDS = 3  # of rearranging that bring nothing, before it is given up
 _ITERATIONS_A_RESTART = 100  # no new round of rearranging begins past this
 _GRAFTS = 2  # in a round
@@ -47,6 +48,8 @@ class Search:
         self._rules = rules
         self._watch = watch
         self._is_blank = is_blank
+        assert rules.crew is not None
+        self._crew = rules.crew
         self._updates = rules.updates
         self._parameters = rules.updates.parameters
         self._size = len(self._parameters.like.states)
@@ -65,7 +68,7 @@ class Search:
             best = Run(Start("best", lenient), self._corpus, self._rules, self._watch)
         if self._is_blank and self._size > 1 and restarts > 1 and self._has_full_topology():
             best = self._grafted(best)
-        best.finish(self._rules)
+        self._crew.one(best.finish, self._rules)
         return best, self._judged_attempts(best)
 
     def _has_full_topology(self) -> bool:
@@ -120,11 +123,10 @@ class Search:
     ) -> Run:
         rules = self._rules
         is_sample = corpus.length < self._corpus.length
-        # Finer gains would only fit a sample's accidents, or not decide whether a rival is better.
-        if (is_sample or under_way) and rules.tolerance:
-            rules = replace(rules, tolerance=max(rules.tolerance, _COARSE_TOLERANCE))
-        runs = [Run(start, corpus, rules, self._watch) for start in starts]
-        winner = race([*under_way, *runs], passes)
+        if rules.tolerance:
+            rules = replace(rules, tolerance=max(rules.tolerance, _RACE_TOLERANCE))
+        runs = self._crew.each(lambda start: Run(start, corpus, rules, self._watch), list(starts))
+        winner = race([*under_way, *runs], self._crew, passes)
         sampled_tokens = corpus.tokens if is_sample else None
         self._attempts += [
             Attempt(run.kind, run.stopped or "dropped", run.history, sampled_tokens) for run in runs

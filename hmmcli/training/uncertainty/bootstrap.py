@@ -1,7 +1,7 @@
 """Refits a model to sequences drawn, with replacement, from its data."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from hmmcli.errors import UserError
 from hmmcli.model.parameters import Parameters
 from hmmcli.training.em.baum_welch import Rules, Run, Start
 from hmmcli.training.em.corpus import Corpus
+from hmmcli.training.em.crew import side_by_side
 from hmmcli.training.em.shard import Shard
 from hmmcli.training.em.shards import Shards
 from hmmcli.training.em.updates import Updates
@@ -40,8 +41,8 @@ class Bootstrap:
     def refits(self, top: Floats, count: int, seed: int) -> Iterator[Floats]:
         """Each has random numbers of its own, so the threads change none of them."""
         seeds = np.random.SeedSequence(seed).spawn(count)
-        with ThreadPoolExecutor(self._corpus.jobs or cores()) as threads:
-            yield from threads.map(lambda own_seed: self._refit(top, own_seed), seeds)
+        with side_by_side(partial(self._refit, top), seeds, self._corpus.jobs or cores()) as refits:
+            yield from refits
 
     def _refit(self, top: Floats, seed: np.random.SeedSequence) -> Floats:
         weights = self._whole.weights
