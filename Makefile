@@ -36,10 +36,17 @@ test-oldest:
 	$(VENV)-oldest/bin/pip install --quiet --constraint $(VENV)-oldest/pins.txt ".[test]"
 	$(VENV)-oldest/bin/pytest --quiet -n 2
 
+# The benchmark times some commands beside those of the last release, which is this commit.
+RELEASE := ec11315
+$(VENV)-release/bin/hmmcli:
+	$(PYTHON) -m venv --clear $(VENV)-release
+	git archive --prefix=source/ $(RELEASE) | tar -x -C $(VENV)-release
+	$(VENV)-release/bin/pip install --quiet $(VENV)-release/source
+
 # DATA is a folder of real files, and ONLY names sections: see docs/performance.md.
-bench: $(VENV)/.has-bench
+bench: $(VENV)/.has-bench $(VENV)-release/bin/hmmcli
 	$(BIN)/python -m compileall -q hmmcli
-	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)
+	$(BIN)/python -m benchmarks --release $(VENV)-release/bin/hmmcli $(if $(DATA),--data $(DATA)) $(ONLY)
 
 pictures: $(VENV)/.has-plot
 	$(BIN)/python docs/pictures.py

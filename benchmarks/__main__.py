@@ -11,6 +11,7 @@ from pathlib import Path
 from benchmarks.harness import CORES
 
 SECTIONS = (
+    "waits",
     "drawn",
     "short_calls",
     "real",
@@ -24,7 +25,7 @@ SECTIONS = (
     "live",
     "cluster",
 )
-NEED_DATA = ("real", "accuracy", "search")
+NEED_DATA = ("waits", "real", "accuracy", "search")
 
 
 def main():
@@ -33,6 +34,7 @@ def main():
     parser.add_argument(
         "--data", type=lambda path: Path(path).resolve(), help="a folder of real files"
     )
+    parser.add_argument("--release", type=os.path.abspath, help="the last release's command")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="default: fresh")
     parser.add_argument("--verbose", action="store_true", help="show every cell's time")
     options = parser.parse_args()
