@@ -1,7 +1,9 @@
 """Reads a model from YAML."""
 
+import gc
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from unicodedata import normalize
 
 import numpy as np
@@ -61,6 +63,19 @@ _DECIMAL_COMMA = re.compile(r"(?<![\d.,])0,\d+(?![\d.])")
 Keys = dict[str, Entry]
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A tree has no cycles, yet Python would search it for them again and again as it grows."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read_yaml_model(text: str, source: str, notify: Notify) -> Model:
     root = None
     try:
