@@ -8,7 +8,7 @@ import numpy as np
 
 from hmmcli.data.sequences import Coded
 from hmmcli.errors import quoted
-from hmmcli.formats.numbers import exact_forms
+from hmmcli.formats.numbers import exact_rows
 from hmmcli.formats.spreadsheets import guarded
 from hmmcli.formats.writers import cannot_hold
 from hmmcli.formats.writers.joining import each_joined
@@ -68,27 +68,27 @@ def delimited(tables: Iterable[Columns], separator: str) -> Iterator[str]:
     """Nothing is written before the first rows exist, so that an early error leaves no header."""
     cell = tsv_cell if separator == "\t" else csv_cell
     for number, table in enumerate(tables):
-        columns = [cells for column in table.values() for cells in _cells(column, cell)]
+        columns = [_cells(column, cell, separator) for column in table.values()]
         rows = map(separator.join, zip(*columns, strict=True))
         header = [separator.join(map(cell, headers_of(table)))] if number == 0 else []
         yield "\n".join([*header, *rows, ""])
 
 
-def _cells(column: Column, cell: Callable[[str], str]) -> list[list[str]]:
-    """A list of cells for each column of text that this one becomes."""
+def _cells(column: Column, cell: Callable[[str], str], separator: str) -> list[str]:
+    """The column's text in each row. That of a `ByName` is several cells, already joined."""
     if isinstance(column, ByName):
-        return list(map(_numbers, column.values.T))
+        return _repeating_numbers(column.values, separator)
     if isinstance(column, np.ndarray):
-        return [_numbers(column)]
+        return _numbers(column[:, None], separator)
     if isinstance(column, Probabilities):
-        return [values_of(column)]
+        return values_of(column)
     if isinstance(column, Coded):
-        return [Coded(_texts(column.names, cell), column.codes).texts()]
+        return Coded(_texts(column.names, cell), column.codes).texts()
     if isinstance(column, PathColumn):
-        return [_paths(column, cell)]
+        return _paths(column, cell)
     if column and isinstance(column[0], str):
-        return [_texts(column, cell)]
-    return [[cell(" ".join(each)) if isinstance(each, list) else _number(each) for each in column]]
+        return _texts(column, cell)
+    return [cell(" ".join(each)) if isinstance(each, list) else _number(each) for each in column]
 
 
 def _number(value: float | None) -> str:
@@ -104,12 +104,20 @@ def _texts(texts: Sequence[str], cell: Callable[[str], str]) -> list[str]:
     return list(texts if _is_plain(texts) else map(cell, texts))
 
 
-def _numbers(values: np.ndarray) -> list[str]:
+def _numbers(values: np.ndarray, separator: str) -> list[str]:
     """Shortest exact forms; an undefined one is an empty cell."""
-    texts = exact_forms(values + 0)  # adding 0 turns -0.0 into 0.0
+    texts = exact_rows(values + 0, separator)  # adding 0 turns -0.0 into 0.0
     if np.isnan(values).any():
         return [text.replace("nan", "") for text in texts]
     return texts
+
+
+def _repeating_numbers(values: np.ndarray, separator: str) -> list[str]:
+    """A run of equal rows, as in the ranks of one prediction, is made into text once."""
+    starts_run = np.ones(len(values), bool)
+    starts_run[1:] = (values[1:] != values[:-1]).any(axis=1)
+    texts = _numbers(values[starts_run], separator)
+    return [texts[run] for run in (starts_run.cumsum() - 1).tolist()]
 
 
 def _paths(paths: PathColumn, cell: Callable[[str], str]) -> list[str]:
