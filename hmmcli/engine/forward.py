@@ -5,12 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from hmmcli.arrays import Floats, log, log_sum, normalised
-from hmmcli.engine.problem import Problem
+from hmmcli.arrays import Floats, log, log_sum, normalised, sums_by
+from hmmcli.engine.problem import Chain, Problem, Variants
 from hmmcli.engine.strips import Arithmetic
 from hmmcli.engine.sweep import Sweep
 from hmmcli.engine.tasks import Outcome, Task, blank_outcome, with_log_fallback
 from hmmcli.engine.threads import run_all
+
+_BLOCK_CELLS = 1 << 16  # sequences × transitions that `predicted` holds at a time
 
 
 def forward(problem: Problem) -> Outcome:
@@ -52,6 +54,30 @@ def _keep_last_alphas(totals: Floats, found: Floats, task: Task) -> None:
         if task.tiled.arithmetic is Arithmetic.LOGS:
             alpha = np.exp(alpha - log_sum(alpha)[:, None])
         found[sequences[is_finished]] = normalised(alpha)
+
+
+def predicted(chain: Chain, now: Floats, variants: Variants | None = None) -> Floats:
+    """One step on from `filtered`: P(state at the next token | the tokens, and that there is one).
+
+    Any `variants` have a row for each sequence.
+    """
+    if variants is None and chain.is_complete:
+        return normalised(now @ chain.matrix())
+    ahead = np.empty_like(now)
+    step = _BLOCK_CELLS // max(len(chain.sources), chain.size) + 1
+    for first in range(0, len(now), step):
+        part = slice(first, first + step)
+        flows = now[part].take(chain.sources, axis=1)
+        if variants is None:
+            flows *= chain.transitions
+        else:
+            flows *= variants.transitions[variants.of_row[part]]
+        cells = np.arange(len(flows))[:, None] * chain.size + chain.targets
+        sums = sums_by(cells.ravel(), flows.ravel(), len(flows) * chain.size)
+        ahead[part] = sums.reshape(len(flows), chain.size)
+    if chain.backoff is not None and chain.wider is not None:
+        ahead += np.outer(now @ chain.backoff, chain.wider)
+    return normalised(ahead)
 
 
 def token_log_probabilities(problem: Problem) -> Floats:

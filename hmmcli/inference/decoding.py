@@ -109,12 +109,16 @@ def decode(
     encoded.batch.check_cells(kept_per_token)
     problem = encoded.problem(jobs)
 
+    keeps_spans_legal = method == "posterior" and _has_span_rules(model)
+    if keeps_spans_legal:
+        encoded.batch.check_cells(len(model.states))
+
     # One pass of forward-backward serves every option that needs γ.
     smoothed = None
     if method == "posterior" or posteriors or state is not None:
         smoothed = forward_backward.posteriors(
             problem,
-            keeps_gamma=posteriors,
+            keeps_gamma=posteriors or keeps_spans_legal,
             keeps_likeliest=method == "posterior",
             tracked=[] if state is None else tracked_states(model, state),
         )
@@ -130,7 +134,8 @@ def decode(
         decoding = _best_path(encoded, problem)
     if smoothed is None:
         return decoding
-    return replace(decoding, posteriors=smoothed.gamma, track=smoothed.track)
+    gamma = smoothed.gamma if posteriors else None
+    return replace(decoding, posteriors=gamma, track=smoothed.track)
 
 
 def encode_for_decoding(
@@ -234,8 +239,9 @@ def _likeliest_states(
     model = encoded.model
     states = smoothed.likeliest
     assert states is not None
-    if spans.mark_spans(model.states) and len(model.states) <= limits.DENSE_STATES:
-        states = _best_legal_path(encoded, problem)
+    if _has_span_rules(model):
+        assert smoothed.gamma is not None
+        states = _best_legal_path(encoded, problem, smoothed.gamma)
     log_probabilities = _log_probabilities_of(model, problem, states)
     has_path = smoothed.log_likelihoods > -np.inf
     is_improbable = has_path & (log_probabilities == -np.inf)
@@ -252,14 +258,18 @@ def _warn_of_improbable(encoded: Encoded, is_improbable: Flags) -> None:
     warn(improbable_note(sequences))
 
 
-def _best_legal_path(encoded: Encoded, problem: Problem) -> Ints:
+def _has_span_rules(model: Model) -> bool:
+    """Whether posterior decoding must keep to legal steps, which takes a dense matrix."""
+    return len(model.states) <= limits.DENSE_STATES and spans.mark_spans(model.states)
+
+
+def _best_legal_path(encoded: Encoded, problem: Problem, gamma: Floats) -> Ints:
     """For span labels, the legal path with the most states expected to be right.
 
     That is Viterbi with each legal step free, and γ as the score of each state.
     """
     model = encoded.model
     size = len(encoded.model.states)
-    gamma = gamma_of(encoded, problem)
     end = np.ones(size) if model.end is None else np.sign(model.end)
     legal_steps = Chain.dense(np.sign(model.start), np.sign(model.leaving()[:, :size]), end)
     gains = Evidence(np.where(gamma > 0, gamma, -np.inf).T, in_logs=True)

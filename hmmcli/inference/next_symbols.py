@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from hmmcli.model.rows import UNKNOWN
 from hmmcli.model.tables import NO_HISTORY
 
 _BLOCK_CELLS = 1 << 20  # probabilities that are held at a time
+_LEADERS_PER_RANK = 8  # more give a tighter bound on the cutoffs, and take longer to rank
 _LEAST_POSSIBLE = np.finfo(np.float64).smallest_subnormal
 Ranking = list[tuple[str, float]]
 
@@ -111,10 +113,33 @@ def _likeliest_symbols(channel: NextSymbol, ahead: Floats, top: int) -> Iterator
     step = _BLOCK_CELLS // channel.size + 1
     for first in range(0, len(ahead), step):
         probabilities = channel.mixed(ahead[first : first + step])
-        cutoffs = np.partition(probabilities, -top)[:, -top]
-        for row, cutoff in zip(probabilities, np.maximum(cutoffs, _LEAST_POSSIBLE), strict=True):
-            (best,) = (row >= cutoff).nonzero()
-            yield list(zip(map(channel.name, best.tolist()), row[best].tolist(), strict=True))
+        symbols = _contenders(probabilities, top)
+        probabilities = probabilities.take(symbols, axis=1)
+        is_best = probabilities >= _cutoffs(probabilities, top)[:, None]
+        rows, columns = np.divmod(np.flatnonzero(is_best), len(symbols))
+        names = map(channel.name, symbols[columns].tolist())
+        pairs = list(zip(names, probabilities[rows, columns].tolist(), strict=True))
+        offsets = rows.searchsorted(np.arange(len(probabilities) + 1))
+        for start, stop in pairwise(offsets.tolist()):
+            yield pairs[start:stop]
+
+
+def _cutoffs(probabilities: Floats, top: int) -> Floats:
+    """The least that a possible symbol needs to be among the `top` of each row."""
+    return np.maximum(np.partition(probabilities, -top)[:, -top], _LEAST_POSSIBLE)
+
+
+def _contenders(probabilities: Floats, top: int) -> Ints:
+    """The symbols that may be among the `top` of some row. Most of a large vocabulary is not.
+
+    A row's cutoff among a few leading symbols is no higher than its cutoff among all.
+    """
+    peaks = probabilities.max(axis=0)
+    count = min(top * _LEADERS_PER_RANK, len(peaks))
+    leaders = np.argpartition(peaks, -count)[-count:]
+    is_contender = peaks >= _cutoffs(probabilities[:, leaders], top).min()
+    is_contender[leaders] = True  # so that there are `top` to rank, even if fewer are possible
+    return np.flatnonzero(is_contender)
 
 
 def _best_first_search(

@@ -1,20 +1,20 @@
 """What comes after sequences."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, index_type
+from hmmcli.arrays import Floats
 from hmmcli.data.covariates import design_of_next_tokens
 from hmmcli.data.encoding import Encoded, encode
 from hmmcli.data.observations import as_context
 from hmmcli.data.patterns import Patterns
 from hmmcli.data.python import Data, as_batch
 from hmmcli.data.sequences import Batch, Coded
-from hmmcli.engine.forward import filtered
-from hmmcli.engine.problem import Chain, Evidence, Problem, RowSequences, Variants
+from hmmcli.engine.forward import filtered, predicted
+from hmmcli.engine.problem import Chain, Variants
 from hmmcli.errors import check_range, counted
 from hmmcli.inference.columns import ByName, Columns, Record, values_of
 from hmmcli.inference.next_symbols import NextSymbol, Ranking, likeliest_steps
@@ -124,8 +124,11 @@ def predict(
     problem = encoded.problem(jobs)
     now = filtered(problem)  # sequence × node, at the last token
     ends = np.minimum(now @ problem.chain.end, 1) if model.has_end else np.zeros(len(now))
+    variants = None
+    if problem.variants is not None:
+        variants = _variants_of_next_tokens(encoded, problem.chain)
     # P(the sequence goes on, and to this state)
-    ahead = folded(model, filtered(_one_token_on(encoded, problem))) * (1 - ends[:, None])
+    ahead = folded(model, predicted(problem.chain, now, variants)) * (1 - ends[:, None])
 
     rankings = _next_steps(encoded, ahead, top)
     for ranking, end in zip(rankings, ends.tolist(), strict=True):
@@ -139,43 +142,12 @@ def predict(
     return Prediction(encoded, rankings, states)
 
 
-def _one_token_on(encoded: Encoded, problem: Problem) -> Problem:
-    """With a missing token after each sequence, under the same covariates as its last."""
-    evidence = problem.evidence
-    sequences = problem.sequences
-    states, first_new_row = evidence.table.shape
-    variants = problem.variants
-    new_row_of_sequence: Ints = np.zeros(len(sequences), np.intp)
-    if variants is not None:
-        of_next = _variants_of_next_tokens(encoded, problem.chain)
-        new_row_of_sequence = of_next.of_row
-        variants = _with_a_row_for_each(variants, of_next)
-    new_rows = int(new_row_of_sequence.max()) + 1
-
-    certain = 0.0 if evidence.in_logs else 1.0
-    table = np.column_stack([evidence.table, np.full((states, new_rows), certain)])
-    rows = sequences.rows.astype(index_type(first_new_row + new_rows))
-    rows = np.insert(rows, sequences.offsets[1:], first_new_row + new_row_of_sequence)
-    longer = RowSequences(rows, sequences.offsets + np.arange(len(sequences.offsets)))
-    evidence = Evidence(table, evidence.in_logs)
-    return replace(problem, evidence=evidence, sequences=longer, variants=variants)
-
-
 def _variants_of_next_tokens(encoded: Encoded, chain: Chain) -> Variants:
     """With a row for each sequence."""
     effects = encoded.model.effects
     assert effects is not None
     design = design_of_next_tokens(encoded.batch, effects.covariates)
     return Patterns(design, chain.size).variants(chain, effects)
-
-
-def _with_a_row_for_each(variants: Variants, added: Variants) -> Variants:
-    numbers = len(variants.start) + np.arange(len(added.start))
-    return Variants(
-        of_row=np.append(variants.of_row, numbers),
-        start=np.vstack([variants.start, added.start]),
-        transitions=np.vstack([variants.transitions, added.transitions]),
-    )
 
 
 def _next_steps(encoded: Encoded, ahead: Floats, top: int) -> list[Ranking]:
