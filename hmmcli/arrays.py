@@ -14,16 +14,26 @@ Flags = NDArray[np.bool_]
 _SLICE = 1 << 18
 
 
+@np.errstate(divide="ignore")  # half the cost of a `with`
 def log(values: Floats, out: Floats | None = None) -> Floats:
     """The natural logarithm, with log 0 = -inf and no warning."""
-    with np.errstate(divide="ignore"):
-        return np.log(values, out=out)
+    return np.log(values, out=out)
 
 
 def log_sum(logs: Floats) -> Floats:
     """The logarithm of a sum along the last axis, from the logarithms of its terms."""
     peaks = np.nan_to_num(logs.max(axis=-1, keepdims=True, initial=-np.inf), neginf=0)
     return log(np.exp(logs - peaks).sum(axis=-1)) + peaks[..., 0]
+
+
+def least(values: NDArray[Any]) -> Any:
+    """`values.min()` as a Python number. That method takes several times as long to start."""
+    return values.item(values.argmin())
+
+
+def greatest(values: NDArray[Any]) -> Any:
+    """`values.max()`, likewise."""
+    return values.item(values.argmax())
 
 
 @cache

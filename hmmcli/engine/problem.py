@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Flags, Floats, Ints, index_type, offsets_of, ranges
+from hmmcli.arrays import Flags, Floats, Ints, greatest, index_type, least, offsets_of, ranges
 from hmmcli.caching import cached_property
 
 
@@ -25,14 +25,14 @@ class Topology:
     numberings: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
-        if len(self.owners) != self.size or self.owners.min() < 0:
+        if len(self.owners) != self.size or least(self.owners) < 0:
             raise ValueError("each state needs a line of the evidence")
         if len(self.sources) != len(self.targets):
             raise ValueError("each transition needs a source and a target")
         for states in self.sources, self.targets:
-            if len(states) and (states.min() < 0 or states.max() >= self.size):
+            if len(states) and (least(states) < 0 or greatest(states) >= self.size):
                 raise ValueError("a transition leads outside the states")
-        if (self.sources[1:] < self.sources[:-1]).any():
+        if np.count_nonzero(self.sources[1:] < self.sources[:-1]):
             raise ValueError("the transitions are not sorted by source")
 
     @classmethod
@@ -41,7 +41,7 @@ class Topology:
         size = len(matrix)
         states = np.arange(size, dtype=np.intc)
         if 2 * np.count_nonzero(matrix) > matrix.size:
-            return cls(size, states.repeat(size), np.tile(states, size), owners=states)
+            return cls(size, states.repeat(size), states[None].repeat(size, 0).ravel(), states)
         sources, targets = np.nonzero(matrix)
         return cls(size, sources, targets, owners=states)
 
@@ -51,7 +51,7 @@ class Topology:
 
     @cached_property
     def lines_needed(self) -> int:
-        return int(self.owners.max()) + 1
+        return greatest(self.owners) + 1
 
     @cached_property
     def packed_owners(self) -> Ints:
@@ -60,7 +60,7 @@ class Topology:
 
     @cached_property
     def states_are_owners(self) -> bool:
-        return np.array_equal(self.owners, np.arange(self.size))
+        return not np.count_nonzero(self.owners != np.arange(self.size))
 
     @cached_property
     def by_target(self) -> Ints:
@@ -218,9 +218,9 @@ class RowSequences:
         is_rising = np.count_nonzero(offsets[1:] > offsets[:-1]) == len(self)
         if offsets.item(0) != 0 or offsets.item(-1) != len(self.rows) or not is_rising:
             raise ValueError("the offsets do not cut the rows into sequences")
-        if self.rows.dtype.kind != "u" and self.rows.min() < 0:
+        if self.rows.dtype.kind != "u" and least(self.rows) < 0:
             raise ValueError("a row of evidence is negative")
-        return self.rows.item(self.rows.argmax()) + 1  # `max` takes longer to start
+        return greatest(self.rows) + 1
 
     @cached_property
     def packed_offsets(self) -> Ints:
@@ -230,7 +230,7 @@ class RowSequences:
     @cached_property
     def distinct_rows(self) -> Ints:
         is_used = np.zeros(self.rows_needed, bool)
-        is_used.put(self.rows, True)
+        is_used[self.rows.astype(np.intp, copy=False)] = True  # quicker than with narrow indices
         return is_used.nonzero()[0]
 
     def rows_to_pack(self, rows: int, states: int) -> Ints:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmcli.arrays import Floats, Ints, log
+from hmmcli.arrays import Floats, Ints, least, log
 from hmmcli.engine.loops import WIDEST, recurrences
 from hmmcli.engine.problem import Chain, Problem, Steps, Topology
 
@@ -128,7 +128,7 @@ def _tiled_evidence(
     """A `recurrences.Tiles`, and in SCALED arithmetic its least number above 0."""
     evidence = problem.evidence
     owners = problem.chain.topology.packed_owners
-    tiles, least = recurrences.pack_evidence(
+    tiles, least_possible = recurrences.pack_evidence(
         evidence.table, owners, rows, width, evidence.impossible
     )
     needs_logs = arithmetic is not Arithmetic.SCALED
@@ -140,8 +140,8 @@ def _tiled_evidence(
         is_possible = values > -np.inf
         np.exp(values, out=values)
         np.maximum(values, _TINY, out=values, where=is_possible)
-        least = np.exp(least)
-    return tiles, least
+        least_possible = np.exp(least_possible)
+    return tiles, least_possible
 
 
 def numbering(topology: Topology, width: int, *, backwards: bool) -> Numbering:
@@ -225,5 +225,5 @@ def _least_between_any_states(chain: Chain, steps: Steps) -> float:
     if chain.backoff is not None and chain.wider is not None:
         return min(chain.backoff.min() * chain.wider.min(), chain.end.min())
     if chain.is_complete:
-        return min(steps.transitions.min(), steps.end.min())
+        return min(least(steps.transitions), least(steps.end))
     return 0

@@ -18,7 +18,7 @@ def reached_from(chain: Chain) -> Flags:
     first = offsets_of(np.bincount(chain.sources, minlength=chain.size))
     reached = chain.start > 0
     new = np.flatnonzero(chain.start)
-    while len(new):
+    while len(new) and not reached.all():
         steps = ranges(first[new], first[new + 1] - first[new])
         targets = chain.targets[steps[chain.transitions[steps] > 0]]
         if chain.backoff is not None and chain.wider is not None and chain.backoff[new].any():

@@ -121,14 +121,17 @@ def interchangeable_states(model: Model) -> list[list[str]]:
     leaving = model.leaving()
     marks = np.cos(np.arange(leaving.shape[1]))
     moves = leaving @ marks
-    emissions = _emission_fingerprints(model)
+    emissions = None  # these take long on a wide alphabet, and matter only where moves match
     groups: dict[int, list[str]] = {}  # by their first states
     for state, name in enumerate(model.states):
         row = leaving[state]
         change_if_mirrored = (row[state] - row[:state]) * (marks[:state] - marks[state])
         gaps = moves[:state] - moves[state]
         gaps = np.minimum(abs(gaps), abs(gaps - change_if_mirrored))
-        gaps += abs(emissions[:state] - emissions[state])
+        if np.count_nonzero(gaps < _NEAR):
+            if emissions is None:
+                emissions = _emission_fingerprints(model)
+            gaps += abs(emissions[:state] - emissions[state])
         near = (at for at in np.flatnonzero(gaps < _NEAR).tolist() if at in groups)
         first = next((at for at in near if _are_alike(model, leaving, at, state)), state)
         groups.setdefault(first, []).append(name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from types import EllipsisType
 from typing import TYPE_CHECKING, Literal, NamedTuple
 from unicodedata import is_normalized, normalize
@@ -49,6 +50,7 @@ TRANSITIONS = Key("transitions")  # with end probabilities, the end is one more 
 SECOND_ORDER = Key("transitions", 1)
 
 
+@cache
 def emissions_key(channel: int = 0, depth: int = 0) -> Key:
     return Key("emissions", depth, channel)
 

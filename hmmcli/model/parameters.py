@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from hmmcli.arrays import Flags, Floats, Ints, offsets_of, sums_by
+from hmmcli.caching import cached_property
 from hmmcli.model import START, TRANSITIONS, WIDER, Key, Model
 from hmmcli.model.constraints import fixed_by, leaders_of
 from hmmcli.model.tilts import START_TILTS, TRANSITION_TILTS, effects_of, tilt_tables
@@ -92,7 +93,7 @@ class Parameters:
 
     def m_step(self, counts: Floats, old: Floats) -> Floats:
         """Relative frequencies. A row with no counts stays as it is in `old`."""
-        new = self.pooled(counts) * self.is_movable
+        new = self.pooled(counts) * self._ones_where_movable
         totals = np.add.reduceat(new, self._row_starts)
         is_kept = self._is_fixed
         if not totals.all():
@@ -105,6 +106,11 @@ class Parameters:
         if is_kept is not None:
             np.copyto(new, old, where=is_kept)
         return new
+
+    @cached_property
+    def _ones_where_movable(self) -> Floats:
+        """Multiplying by flags would convert them at every update."""
+        return self.is_movable.astype(np.float64)
 
     @property
     def is_free(self) -> Flags:

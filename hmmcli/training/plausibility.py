@@ -4,11 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from shlex import quote
+from typing import NamedTuple
+
+import numpy as np
 
 from hmmcli.alphabets.unknown_tokens import misreading_of_lone_tokens
 from hmmcli.arrays import Ints, tally
+from hmmcli.caching import cached_property
 from hmmcli.data.encoding import missing_tokens
 from hmmcli.data.python import SOURCE
 from hmmcli.data.sequences import INLINE, Batch, Coded
@@ -30,13 +34,43 @@ _TABLES = ("csv", "jsonl")
 _CHARACTERS = ("chars", "segmented", "fasta")
 
 
+class _Tally(NamedTuple):
+    """How often each of a batch's distinct tokens stands in some places."""
+
+    names: Sequence[str]
+    codes: Ints  # of those that do
+    times: Ints
+
+    @classmethod
+    def of(cls, tokens: Coded, positions: Ints | slice) -> "_Tally":
+        times = tally(tokens.codes[positions], len(tokens.names))
+        codes = np.flatnonzero(times > 0)
+        return cls(tokens.names, codes, times[codes])
+
+
 @dataclass
 class _ChannelCounts:
-    """How often each token stands anywhere, first in a sequence, and last."""
+    """How often each token stands anywhere, first in a sequence, and last.
 
-    anywhere: Counter[str]
-    first: Counter[str]
-    last: Counter[str]
+    Counting by name takes long on a wide alphabet, so it waits until a check asks.
+    """
+
+    tallies: list[dict[str, _Tally]]  # for each batch, by place
+    absent: Collection[str]
+
+    @cached_property
+    def anywhere(self) -> Counter[str]:
+        return self.by_name("anywhere")
+
+    def by_name(self, place: str) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for by_place in self.tallies:
+            names, codes, times = by_place[place]
+            pairs = zip(codes.tolist(), times.tolist(), strict=True)
+            counts.update({names[code]: count for code, count in pairs})
+        for name in self.absent:
+            counts.pop(name, None)
+        return counts
 
 
 @dataclass
@@ -58,7 +92,7 @@ def check_plausible(
     files: Shards[list[Batch]],
     *,
     missing: Collection[str],
-    declared: Collection[str],
+    declared: Iterable[str],
     learns_symbols: bool = True,
 ) -> None:
     """Judges each file, and all together. Tokens that are `declared` as symbols are meant."""
@@ -71,11 +105,13 @@ def check_plausible(
     if len(by_source) > 1:
         # One sequence shows too little to judge its file apart from the others.
         groups += [own for own in by_source.values() if sum(part.sequences for part in own) > 1]
+    symbols = cache(lambda: set(declared))  # they may be many, and most data needs none of them
     for outline in map(_pooled, groups):
         if learns_symbols:
-            _refuse_ids(outline, declared)
-            _refuse_measurements(outline, declared)
-        _refuse_lone_tokens(outline, declared)
+            _refuse_ids(outline, symbols())
+            _refuse_measurements(outline, symbols())
+        if _has_lone_tokens(outline):
+            _refuse_lone_tokens(outline, symbols())
 
 
 def _outlines(batches: list[Batch], absent: Collection[str]) -> list[_Outline]:
@@ -83,20 +119,16 @@ def _outlines(batches: list[Batch], absent: Collection[str]) -> list[_Outline]:
 
 
 def _outline(batch: Batch, absent: Collection[str]) -> _Outline:
-    def counts(tokens: Coded, positions: Ints | slice) -> Counter[str]:
-        times = tally(tokens.codes[positions], len(tokens.names)).tolist()
-        pairs = zip(tokens.names, times, strict=True)
-        return Counter({name: count for name, count in pairs if count and name not in absent})
-
-    names = batch.channel_names if len(batch.channels) > 1 else ("",)
-    channels = {
-        name: _ChannelCounts(
-            anywhere=counts(tokens, slice(None)),
-            first=counts(tokens, batch.offsets[:-1]),
-            last=counts(tokens, batch.offsets[1:] - 1),
-        )
-        for name, tokens in zip(names, batch.channels, strict=True)
+    places: dict[str, Ints | slice] = {
+        "anywhere": slice(None),
+        "first": batch.offsets[:-1],
+        "last": batch.offsets[1:] - 1,
     }
+    names = batch.channel_names if len(batch.channels) > 1 else ("",)
+    channels = {}
+    for name, tokens in zip(names, batch.channels, strict=True):
+        by_place = {place: _Tally.of(tokens, positions) for place, positions in places.items()}
+        channels[name] = _ChannelCounts([by_place], absent)
     return _Outline(
         source=batch.source,
         format=batch.format,
@@ -115,12 +147,10 @@ def _pooled(parts: Sequence[_Outline]) -> _Outline:
     first = parts[0]
     if len(parts) == 1:
         return first
-    channels = {name: _ChannelCounts(Counter(), Counter(), Counter()) for name in first.channels}
+    channels = {name: _ChannelCounts([], own.absent) for name, own in first.channels.items()}
     for part in parts:
         for name in channels.keys() & part.channels.keys():
-            channels[name].anywhere.update(part.channels[name].anywhere)
-            channels[name].first.update(part.channels[name].first)
-            channels[name].last.update(part.channels[name].last)
+            channels[name].tallies += part.channels[name].tallies
     return replace(
         first,
         sequences=sum(part.sequences for part in parts),
@@ -131,8 +161,6 @@ def _pooled(parts: Sequence[_Outline]) -> _Outline:
 
 
 def _refuse_lone_tokens(outline: _Outline, declared: Collection[str]) -> None:
-    if not _has_lone_tokens(outline):
-        return
     tokens = next(iter(outline.channels.values())).anywhere
     if not tokens:
         return  # training says that all are missing
@@ -175,7 +203,7 @@ def _refuse_ids(outline: _Outline, declared: Collection[str]) -> None:
     if outline.format in _CHARACTERS:
         return
     for counts in outline.channels.values():
-        ends = {"first": counts.first, "last": counts.last}
+        ends = {place: counts.by_name(place) for place in ("first", "last")}
         ids = {
             place: tokens
             for place, tokens in ends.items()

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from math import log
 from threading import Lock
 from typing import Any, NamedTuple
@@ -191,9 +192,8 @@ def train_em(
 
 def _check_plausible(files: Files, options: EMOptions) -> None:
     given = options.init
-    declared = set(options.symbols)
-    if given is not None:
-        declared.update(*(channel.symbols for channel in given.channels))
+    channels = () if given is None else given.channels
+    declared = chain(options.symbols, *(channel.symbols for channel in channels))
     learns_symbols = given is None or given.guesses
     check_plausible(
         files, missing=options.missing, declared=declared, learns_symbols=learns_symbols
