@@ -4,6 +4,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from operator import itemgetter
 from typing import NamedTuple
@@ -38,14 +39,15 @@ class Coded(NamedTuple):
 
     def renamed(self, rename: Callable[[str], str]) -> "Coded":
         """With each name rewritten, and names that become the same merged."""
-        merged = code([[rename(name) for name in self.names]])
-        if len(merged.names) == len(self.names):
-            return Coded(merged.names, self.codes)
+        names = list(map(rename, self.names))
+        if len(set(names)) == len(names):
+            return Coded(names, self.codes)
+        merged = code([names])
         return Coded(merged.names, look_up(merged.codes, self.codes))
 
     def composed(self) -> "Coded":
         """In Unicode's composed form, so that an accent matches however it was typed."""
-        return self.renamed(lambda name: normalize("NFC", name))
+        return self.renamed(partial(normalize, "NFC"))
 
     def select(self, which: Ints | Flags | slice) -> "Coded":
         """Some of the codes, without the names that they do not use."""
