@@ -38,6 +38,7 @@ MODULES = [
     "k_best",
     "sampling",
     "filtering",
+    "lexicon",
 ]
 EXTENSION = "recurrences"
 FAILURE_RECORD = "build_failure.txt"  # in LOOPS, whose `__init__.py` reads it

@@ -11,6 +11,7 @@ from hmmcli.arrays import Floats, Ints
 from hmmcli.data.sequences import Batch, Coded
 
 SLICE = 1 << 17  # cells that are made into text at a time
+_DIGITS = 12  # of a probability
 _LOG_TEN = log(10)
 _SMALLEST_LOG = -700  # a little below this, `exp` loses digits and then gives 0
 
@@ -52,10 +53,20 @@ class BatchResult(Protocol):
         """One for each sequence."""
 
 
-def probability(logarithm: float, digits: int = 12) -> str:
+def probability(logarithm: float, digits: int = _DIGITS) -> str:
     """A probability from its logarithm, however small."""
-    if logarithm > _SMALLEST_LOG:
-        return f"{exp(min(logarithm, 0)):.{digits}g}"
+    return _probabilities(np.array([logarithm]), digits)[0]
+
+
+def _probabilities(logs: Floats, digits: int = _DIGITS) -> list[str]:
+    values = tuple(map(exp, np.minimum(logs, 0).tolist()))  # NumPy's `exp` rounds by the processor
+    texts = (f"%.{digits}g " * len(values) % values).split()  # one call formats them all
+    for position in np.flatnonzero(~(logs > _SMALLEST_LOG)).tolist():
+        texts[position] = _tiny_probability(float(logs[position]))
+    return texts
+
+
+def _tiny_probability(logarithm: float) -> str:
     if logarithm == -inf:
         return "0"
     exponent = floor(logarithm / _LOG_TEN)
@@ -73,7 +84,7 @@ def whole(count: float) -> float:
 def values_of(column: Column) -> list[Any]:
     """As plain Python values, one for each row."""
     if isinstance(column, Probabilities):
-        return list(map(probability, column.logs.tolist()))
+        return _probabilities(column.logs)
     if isinstance(column, PathColumn):
         states = column.states.texts()
         return [states[start:stop] or None for start, stop in pairwise(column.offsets.tolist())]

@@ -9,6 +9,7 @@ from hmmcli.engine.loops.expected_counts import Counts, expected_counts
 from hmmcli.engine.loops.filtering import Tracks, filter_ends, filter_events
 from hmmcli.engine.loops.forward import forward
 from hmmcli.engine.loops.k_best import Ranking, offer_detours
+from hmmcli.engine.loops.lexicon import number_words, spell_words
 from hmmcli.engine.loops.packing import (
     least_above_zero,
     number_tiles,
@@ -39,10 +40,12 @@ __all__ = [
     "forward",
     "least_above_zero",
     "number_tiles",
+    "number_words",
     "offer_detours",
     "pack_evidence",
     "pack_transitions",
     "posteriors",
+    "spell_words",
     "trace_back",
     "unpack_counts",
     "viterbi",

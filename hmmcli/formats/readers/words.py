@@ -6,35 +6,40 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hmmcli.arrays import Ints
-from hmmcli.data.sequences import Batch, Coded, Origins, code
+from hmmcli.data.sequences import Batch, Coded, Origins, concatenated
+from hmmcli.engine.words import words_of
 from hmmcli.errors import UserError, quoted
 from hmmcli.formats.readers.options import ReadOptions, flag
-from hmmcli.formats.readers.source import RUN_CHARACTERS, Source
+from hmmcli.formats.readers.source import Source
 
 _SPACE = re.compile(r"\s")
 _USUAL_SEPARATORS = "/_|\\#:"
-_LINE_END = "\0"  # a token that stands for a newline; no file may hold it
-_LINE_END_CODE = 0
+_PIECE_CHARACTERS = 1 << 23  # a longer block is coded in pieces, which bounds the working memory
 
 
 def read_tokens(source: Source) -> Iterator[Batch]:
     for first_line, text, _ in source.blocks():
-        # Coding the whole block, newlines and all, is much quicker than a loop over its lines.
-        names, codes = code(_runs_of_tokens(text))
-        tokens = Coded(names[1:], codes[codes != _LINE_END_CODE] - 1).composed()
-        newlines = np.flatnonzero(codes[1:] == _LINE_END_CODE)
-        line_ends = newlines - np.arange(len(newlines))
-        yield batch_of_lines(source, first_line, tokens, line_ends)
+        yield batch_of_lines(source, first_line, *_tokens_and_line_ends(text))
 
 
-def _runs_of_tokens(text: str) -> Iterator[list[str]]:
-    yield [_LINE_END]  # first, so that it gets `_LINE_END_CODE`
+def _tokens_and_line_ends(text: str) -> tuple[Coded, Ints]:
+    parts = []
+    line_ends = []
+    tokens_before = 0
+    for words in map(words_of, _pieces(text)):
+        parts.append(Coded(words.names, words.codes))
+        line_ends.append(tokens_before + words.line_ends)
+        tokens_before += len(words.codes)
+    return concatenated(parts).composed(), np.concatenate(line_ends)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut only at white space."""
     start = 0
-    while start < len(text):
-        space = _SPACE.search(text, min(start + RUN_CHARACTERS, len(text) - 1))
-        stop = space.end() if space else len(text)
-        yield text[start:stop].replace("\n", f" {_LINE_END} ").split()
-        start = stop
+    while space := _SPACE.search(text, start + _PIECE_CHARACTERS):
+        yield text[start : space.start()]
+        start = space.start()
+    yield text[start:]
 
 
 def batch_of_lines(source: Source, first_line: int, tokens: Coded, line_ends: Ints) -> Batch:

@@ -7,19 +7,17 @@ import numpy as np
 
 from hmmcli.arrays import Ints, offsets_of, stretch_sums
 from hmmcli.data.sequences import Coded
+from hmmcli.engine.words import Speller
 from hmmcli.inference.columns import SLICE
 
 
 def interleaved(*columns: Coded) -> Iterator[str]:
     """The first text of each column, then the second of each, and so on, a slice at a time."""
-    names = [np.array(column.names, object) for column in columns]
-    total = len(columns[0].codes)
-    for start in range(0, total, SLICE):
-        stop = min(start + SLICE, total)
-        parts = [""] * (len(columns) * (stop - start))
-        for place, column in enumerate(columns):
-            parts[place :: len(columns)] = names[place].take(column.codes[start:stop]).tolist()
-        yield "".join(parts)
+    speller = Speller(name for column in columns for name in column.names)
+    names_before = offsets_of(np.array([len(column.names) for column in columns]))
+    for start in range(0, len(columns[0].codes), SLICE):
+        rows = np.column_stack([column.codes[start : start + SLICE] for column in columns])
+        yield speller.text_of((rows + names_before[:-1]).ravel())
 
 
 def followed(texts: Coded, offsets: Ints, between: str, after: str) -> Coded:
