@@ -10,6 +10,7 @@ import hmmcli
 from benchmarks import peers, shapes
 from benchmarks.drawn import against_hmmlearn
 from benchmarks.harness import best_time, heading, ratio, row
+from hmmcli.model import TRANSITIONS
 
 _BROWN_SENTENCES = 400  # hmmlearn would take many minutes over the whole
 
@@ -71,9 +72,10 @@ def main(options):
     model = hmmcli.load("pinyin.yaml")
     seconds, paths = best_time(lambda: hmmcli.decode(model, syllables[held_out]).paths)
     right = np.hstack(paths) == np.hstack(characters[held_out])
+    pairs = np.count_nonzero(model.tables[TRANSITIONS].entries().columns < len(model.states))
     print(
         f"\nPinyin, with every tenth phrase held out: {len(model.states):,} characters and "
-        f"{len(model.transitions.listed):,} pairs make "
+        f"{pairs:,} pairs make "
         f"{Path('pinyin.yaml').stat().st_size / 1e6:.1f} MB "
         f"of YAML. It decodes {len(right) / seconds:,.0f} "
         f"syllables a second, {right.mean():.1%} of them rightly."

@@ -16,6 +16,8 @@ from hmmcli import limits
 from hmmcli.cli import COMMANDS, application
 
 PAGES = [ROOT / "README.md", SAMPLES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = [page for page in PAGES if page.name != "recipes.md"]
+EXAMPLE = r"(?s)```(console|python)\n(.*?)```"
 RECIPES = (ROOT / "docs" / "recipes.md").read_text().split("\n## ")[1:]
 
 
@@ -30,11 +32,12 @@ def shell(command):
 
 @pytest.mark.parametrize(
     "text",
-    [PAGES[0].read_text(), (ROOT / "docs/python.md").read_text(), *RECIPES],
+    [*(text for text in map(Path.read_text, MANUAL) if re.search(EXAMPLE, text)), *RECIPES],
     ids=lambda t: t.split("\n")[0],
 )
 def test_examples_print_what_they_show(text):
-    blocks = re.findall(r"```(console|python)\n(.*?)```", text, re.DOTALL)
+    """A page's blocks run in order, in one folder. So do those of each recipe."""
+    blocks = re.findall(EXAMPLE, text)
     assert blocks
     for language, block in blocks:
         if language == "python":
