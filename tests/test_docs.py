@@ -30,6 +30,16 @@ def shell(command):
     return subprocess.run(command, shell=True, env=ENVIRONMENT, capture_output=True, text=True)
 
 
+def command_and_output(step):
+    """A command is one line, or runs on to the end of the here-document that it opens."""
+    command, output = step.split("\n", 1)
+    if opening := re.search(r"<<'(\w+)'", command):
+        closing = re.search(rf"(?m)^{opening[1]}\n", output)
+        assert closing, f"the here-document never ends: {command}"
+        return f"{command}\n{output[: closing.end()]}", output[closing.end() :]
+    return command, output
+
+
 @pytest.mark.parametrize(
     "text",
     [*(text for text in map(Path.read_text, MANUAL) if re.search(EXAMPLE, text)), *RECIPES],
@@ -43,7 +53,7 @@ def test_examples_print_what_they_show(text):
         if language == "python":
             steps = [(f"{sys.executable} {write('example.py', block)}", block.rpartition("# ")[2])]
         else:
-            steps = [step.split("\n", 1) for step in re.split(r"(?m)^\$ ", block)[1:]]
+            steps = [command_and_output(step) for step in re.split(r"(?m)^\$ ", block)[1:]]
         for command, shown in steps:
             done = shell(command)
             assert (done.returncode, done.stdout.rstrip()) == (0, shown.rstrip()), done.stderr
