@@ -9,6 +9,7 @@ import typer
 
 from hmmcli.cli.commands import Command, as_command
 from hmmcli.cli.exits import exit_status
+from hmmcli.cli.help import GroupedCommands
 
 COMMANDS = (
     "evaluate",
@@ -53,6 +54,7 @@ def _root(
 
 def application(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
+        cls=GroupedCommands,
         add_completion=len(commands) > 1,
         no_args_is_help=True,
         rich_markup_mode=None,

@@ -1,6 +1,5 @@
-"""Lets a command take groups of options, declared once, and list them under headings."""
+"""Lets a command take groups of options, each declared once."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import is_dataclass
@@ -8,43 +7,16 @@ from inspect import Parameter, Signature, signature
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 import typer
-from typer.core import TyperCommand
 
 from hmmcli.cli.exits import Escape
+from hmmcli.cli.help import GroupedHelp
 from hmmcli.errors import UserError
 from hmmcli.option_types import Option
 
-_HEADINGS = (
-    "Arguments",
-    "Main options",
-    "Model",
-    "Search",
-    "Updates",
-    "Input",
-    "Tables and columns",
-    "Output",
-    "Running",
-)
-_BOUNDS = re.compile(r"(; )?[-\d.e+]*(<=)?x[<>]=[-\d.e+]+")  # typer's, such as 1<=x<=2
 # An option names a file or a column if its placeholder in the help starts with one of these.
 _NAMING_PLACEHOLDERS = ("FILE", "MODEL", "COLUMN")
 
 Mark = TypeVar("Mark")
-
-
-class GroupedHelp(TyperCommand):
-    """Plain text, since typer's own panels would read brackets as markup, and be slow to load."""
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        groups: dict[str, list[tuple[str, str]]] = {heading: [] for heading in _HEADINGS}
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                usage, text = record
-                groups[_heading_of(parameter)].append((usage, _without_bounds(text)))
-        for heading, records in groups.items():
-            if records:
-                with formatter.section(heading):
-                    formatter.write_dl(records)
 
 
 class Command(GroupedHelp):
@@ -63,22 +35,16 @@ def _names_one_thing(parameter: Any) -> bool:
     return not parameter.multiple and (parameter.metavar or "").startswith(_NAMING_PLACEHOLDERS)
 
 
-def _heading_of(parameter: Any) -> str:
-    if parameter.name == "help":
-        return "Running"
-    if parameter.param_type_name == "argument":
-        return "Arguments"
-    return getattr(parameter, "rich_help_panel", None) or "Main options"
-
-
-def _without_bounds(help_text: str) -> str:
-    return _BOUNDS.sub("", help_text).removesuffix("[]").rstrip()
-
-
 class OptionsOf(NamedTuple):
     """Annotates a parameter that gets a dict: what was typed for each `Option` of a dataclass."""
 
     declared_in: type
+
+
+class Without(NamedTuple):
+    """Annotates a group of options: the fields that are no options of this command."""
+
+    fields: tuple[str, ...]
 
 
 class _Group(NamedTuple):
@@ -119,8 +85,13 @@ def _group_of(parameter: Parameter) -> _Group | None:
         fields = signature(options_of.declared_in).parameters.values()
         return _Group([field for field in fields if _mark_on(field, Option)], build=dict)
     kind = parameter.annotation
+    left_out: tuple[str, ...] = ()
+    if without := _mark_on(parameter, Without):
+        kind = kind.__origin__
+        left_out = without.fields
     if isinstance(kind, type) and is_dataclass(kind):
-        return _Group(list(signature(kind).parameters.values()), build=kind)
+        fields = signature(kind).parameters.values()
+        return _Group([field for field in fields if field.name not in left_out], build=kind)
     return None
 
 

@@ -1,12 +1,14 @@
 """hmmcli filter"""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
 from math import isnan
 from typing import Annotated, Literal
 
 import typer
 
+from hmmcli.cli.commands import Without
 from hmmcli.cli.exits import CheckFailed, say
 from hmmcli.cli.inputs import Input
 from hmmcli.cli.options import (
@@ -25,7 +27,8 @@ from hmmcli.errors import UserError, counted
 from hmmcli.formats import files
 from hmmcli.formats.model_files import load
 from hmmcli.formats.readers import Inline
-from hmmcli.formats.readers.live import read_arrivals
+from hmmcli.formats.readers.live import EVENT_FORMATS, read_arrivals
+from hmmcli.formats.readers.options import InputFormat
 from hmmcli.formats.readers.text import display_name
 from hmmcli.formats.writers import json
 from hmmcli.formats.writers.delimited import delimited
@@ -34,6 +37,42 @@ from hmmcli.inference.live_rows import LiveRows
 from hmmcli.inference.window_gate import Failure, WindowGate
 
 _FORMATS = ("tsv", "csv", "jsonl")  # those that are whole after every row
+# Events come in one stream of plain text or long rows, and have no labels or weights.
+_NOT_FOR_EVENTS = (
+    "channel",
+    "labels",
+    "label_separator",
+    "bin_size",
+    "state_column",
+    "columns",
+    "weight_column",
+)
+
+
+@dataclass
+class _EventInput(Input):
+    """With help of their own for the options that mean less here than in other commands."""
+
+    data: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="DATA", help="One file of events, or - for standard input."),
+    ] = None
+    input_format: Annotated[
+        InputFormat | None,
+        option(
+            "Input",
+            metavar="FORMAT",
+            help=f"{', '.join(EVENT_FORMATS)}. Default: by the extension.",
+        ),
+    ] = None
+    time_column: Annotated[
+        list[str] | None,
+        option(
+            "Tables and columns",
+            metavar="COLUMN",
+            help="The times that --idle goes by: seconds or ISO 8601. Events are not reordered.",
+        ),
+    ] = None
 
 
 def _above_zero(value: float | None) -> float | None:
@@ -64,7 +103,7 @@ def filter(
             help="End an id so long after its last event: by the times, or else by the clock.",
         ),
     ] = None,
-    source: Input,
+    source: Annotated[_EventInput, Without(_NOT_FOR_EVENTS)],
     unknown: Annotated[
         Literal["error", "missing", "impossible"] | None,
         option(
@@ -75,7 +114,7 @@ def filter(
     ] = None,
     output: OutputPath = None,
     output_format: Annotated[str | None, format_option(_FORMATS, default="tsv")] = None,
-    runtime: Runtime,
+    runtime: Annotated[Runtime, Without(("jobs",))],
 ) -> None:
     """Answer each event as it arrives, given the earlier ones with its id.
 

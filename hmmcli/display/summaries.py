@@ -22,6 +22,11 @@ _RETRIEVAL = ("precision", "recall", "f1")
 _SHARES = ("accuracy", "share", *_RETRIEVAL)
 _EXTREME_QUANTILES = {"0": "worst", "1": "best"}
 _SHOWN_IF_ANY = ("missing", "without_path", "spelling_classes", "tokens_in_no_model")
+_CRITERIA = ("aic", "bic")
+# Both criteria are approximations for large samples, and say nothing of a textbook exercise.
+_LEAST_TOKENS_FOR_CRITERIA = 100
+# With fewer, even the 5% quantile is only the worst score again.
+_LEAST_SEQUENCES_FOR_QUANTILES = 20
 
 
 def label(key: str) -> str:
@@ -37,12 +42,13 @@ def figure(key: str, value: Any) -> Cell:
         return number(value, ",.10g")
     if key.endswith(_SHARES):
         return number(value, ".2%")
-    if key in ("aic", "bic"):
+    if key in _CRITERIA:
         return number(value, ",.2f")
     return number(value, ".6g" if key == "perplexity" else ",.6f")
 
 
 def summary(fields: dict[str, Any]) -> Iterator[Grid]:
+    fields = _suited_to_the_data(fields)
     if "f1" in fields:
         yield _spans(fields)
     rows = [
@@ -53,7 +59,7 @@ def summary(fields: dict[str, Any]) -> Iterator[Grid]:
         yield _symbols(fields["commonest_symbols"], fields["rarest_symbols"])
     if fields.get("classes"):
         yield _classes(fields["classes"])
-    if fields.get("per_token_quantiles") and fields.get("sequences", 0) > 1:
+    if fields.get("per_token_quantiles"):
         yield _quantiles(fields["per_token_quantiles"])
     if fields.get("by_state"):
         yield _retrieval("By state", "state", fields["by_state"])
@@ -61,6 +67,16 @@ def summary(fields: dict[str, Any]) -> Iterator[Grid]:
         yield _retrieval("By class", "class", fields["by_class"])
     if fields.get("confusions"):
         yield _confusions(fields["confusions"])
+
+
+def _suited_to_the_data(fields: dict[str, Any]) -> dict[str, Any]:
+    """Without the figures that need more data than there is. JSON keeps them."""
+    left_out: list[str] = []
+    if fields.get("tokens", 0) < _LEAST_TOKENS_FOR_CRITERIA:
+        left_out += _CRITERIA
+    if fields.get("sequences", 0) < _LEAST_SEQUENCES_FOR_QUANTILES:
+        left_out.append("per_token_quantiles")
+    return {key: value for key, value in fields.items() if key not in left_out}
 
 
 def _has_row(key: str, value: Any) -> bool:

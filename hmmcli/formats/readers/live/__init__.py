@@ -25,6 +25,7 @@ _OPENERS: dict[str, Opener] = {
     InputFormat.TOKENS: plain.open_text,
     InputFormat.CHARS: plain.open_text,
 }
+EVENT_FORMATS = tuple(_OPENERS)
 
 
 def read_arrivals(
