@@ -83,7 +83,7 @@ def test_the_model_in_the_docs_loads_and_every_limit_is_stated():
     page = (ROOT / "docs" / "formats.md").read_text()
     models = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
     models = [model for model in models if "effects:" not in model]  # see test_effects_files.py
-    examples = ("walk", 0.3), ("dogs bark", 7.525e-7), ("C G", 0.075225)
+    examples = ("walk", 0.3), ("dogs bark", 7.525e-7), ("clear|calm", 0.375), ("C G", 0.075225)
     for model, (tokens, chance) in zip(models, examples, strict=True):
         (row,) = hmmcli("evaluate", write("m.yaml", model), "-s", tokens).rows
         assert float(row["probability"]) == chance
