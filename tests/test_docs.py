@@ -70,7 +70,8 @@ def test_the_python_page_runs_as_one_session():
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_option_is_documented_and_every_example_in_help_runs(name):
     page = (ROOT / "docs" / "commands.md").read_text()
-    shared, *sections = page.split("\n## ")[1:]
+    sections = page.split("\n## ")[1:]
+    (shared,) = (section for section in sections if section.startswith("Shared options\n"))
     (own,) = (section for section in sections if section.startswith(f"{name}\n"))
     for parameter in typer.main.get_command(application()).commands[name].params:
         for flag in (flag for flag in parameter.opts if flag.startswith("-")):
