@@ -14,6 +14,7 @@ Notify = Callable[[str], None]
 _LONGEST_QUOTE = 40  # characters
 _LONGEST_COMPARED = 100  # characters of a mistyped name; comparing more would be slow
 _MOST_CHOICES = 12
+_INSIDE = (__package__, "contextlib")  # which wraps some of our functions
 
 
 class Wording(NamedTuple):
@@ -82,7 +83,7 @@ def warn(text: str) -> None:
     """Issue a `Note` that points at the nearest line outside this package."""
     frame = sys._getframe()
     level = 1
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == __package__:
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _INSIDE:
         frame = frame.f_back
         level += 1
     warnings.warn(as_keywords(text), Note, stacklevel=level)
