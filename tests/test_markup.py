@@ -11,6 +11,7 @@ from conftest import SAMPLES, general, hmmcli, model_file, refused, visible, wri
 from markdown_it import MarkdownIt
 
 import hmmcli as library
+from hmmcli.display.markup import latex
 
 BOXES = SAMPLES / "boxes.yaml"
 DRAWS = "-s", "red white red"
@@ -141,3 +142,7 @@ def test_heat_maps_round():
     model = model_file([1, 0], [[1, 7e-22], [0, 1]], [[0.25, 0.75], [0.5, 0.5]])
     transitions = library.plot(library.load(model)).axes[0]
     assert [text.get_text() for text in transitions.texts] == ["1", "0", "0", "1"]
+
+
+def test_an_interval_has_true_minus_signs():
+    assert latex._cell("(-0.06, 0.01)") == "($-$0.06, 0.01)"

@@ -174,3 +174,12 @@ def test_the_note_names_the_keyword_in_python():
         warnings.simplefilter("always")
         library.read(write("in.txt", "w1 w2, w3."), model)
     assert 'input_format="text"' in str(caught[0].message)
+
+
+def test_a_labelled_file_beside_prose_keeps_its_own_format():
+    hmmcli("train-supervised", SAMPLES / "story.tagged", "-o", "m.yaml")
+    files = write("more.tagged", "The/DET wug/NOUN slept/VERB\n"), write("raw.txt", "She slept.\n")
+    options = "--init", "m.yaml", "--use-labels", "--input-format", "text", "--format", "json"
+    summary = hmmcli("train-em", *files, *options, "-o", "out.yaml").json["summary"]
+    assert (summary["sequences"], summary["tokens"]) == (2, 6)
+    assert "wug" in library.load("out.yaml").symbols

@@ -112,10 +112,14 @@ def _row(cells: Sequence[Cell], columns: list[int]) -> str:
 
 def _cell(cell: Cell) -> str:
     text = unshortened(cell)
-    numbers = [_NUMBER.fullmatch(term) for term in text.split(_OVER)]
+    is_interval = text.startswith("(") and text.endswith(")")
+    between = ", " if is_interval else _OVER
+    terms = (text[1:-1] if is_interval else text).split(between)
+    numbers = [_NUMBER.fullmatch(term) for term in terms]
     if isinstance(cell, Name) or not all(numbers):
         return escaped(text)
-    return _OVER.join(_number(*number.groups()) for number in numbers if number)
+    joined = between.join(_number(*number.groups()) for number in numbers if number)
+    return f"({joined})" if is_interval else joined
 
 
 def _number(sign: str, digits: str, exponent: str | None) -> str:

@@ -56,7 +56,10 @@ _TABLE_KEYS = {
     *_TEXTBOOK_KEYS,
     *(section.name for section in (*STATE_SECTIONS, *channel_sections(0))),
 }
-_IF_EXCERPT = "If the tables are only part of a larger model, add `excerpt: true`."
+_IF_EXCERPT = (
+    "If the tables are only part of a larger model, add `excerpt: true`. "
+    "A state's chance of stopping goes under `end`."
+)
 _WIDE_PUNCTUATION = re.compile("[，：]")
 _DECIMAL_COMMA = re.compile(r"(?<![\d.,])0,\d+(?![\d.])")
 

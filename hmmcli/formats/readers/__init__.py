@@ -200,7 +200,7 @@ def source_of(
         on_read=on_read,
         folder=options.folder,
         live=live,
-        keeps_offsets=options.input_format is InputFormat.TEXT,
+        keeps_offsets=stated_format(data, options) is InputFormat.TEXT,
     )
     return Source(display_name(data), chunks, options, is_channel=is_channel)
 
@@ -234,11 +234,15 @@ def stated_format(data: str | Inline | Frame, options: ReadOptions) -> InputForm
             problem = f"a DataFrame cannot be read as {options.input_format} input"
             raise UserError(problem, "Leave out input_format.")
         return InputFormat.CSV
-    if options.input_format is not None:
-        return options.input_format
     if isinstance(data, Inline):
-        return InputFormat.TAGGED if options.partly_labelled else None
-    name = split_extension(data)
+        return options.input_format or (InputFormat.TAGGED if options.partly_labelled else None)
+    if options.input_format is InputFormat.TEXT:  # prose may come beside labelled files
+        return _format_of_name(data) or InputFormat.TEXT
+    return options.input_format or _format_of_name(data)
+
+
+def _format_of_name(path: str) -> InputFormat | None:
+    name = split_extension(path)
     if name.extension == ".txt" and name.stem.endswith("_binary"):
         return InputFormat.CHROMHMM
     return _FORMAT_OF_EXTENSION.get(name.extension)
